@@ -74,19 +74,24 @@ def test_a_failure_on_one_rank_is_reported_once():
     ends_like_an_unbroken_run()
 
 
-def test_a_failure_ends_the_job_while_other_ranks_are_in_a_steady_step():
+def test_a_failure_ends_the_job_while_other_ranks_are_in_a_steady_step(backend):
     """With the rows at one point the others wait in a reduction; spread out, for ghosts."""
-    said(toy("--set", "space=0", ranks=3, mishap="fail 1 11", status=1), ": the toy broke")
-    said(toy("--set", "space=1", ranks=3, mishap="fail 1 11", status=1), "rank 1: the toy broke")
+    for spacing, message in (0, ": the toy broke"), (1, "rank 1: the toy broke"):
+        line = ["--set", f"space={spacing}", *harness.BACKEND_OPTIONS[backend]]
+        said(toy(*line, ranks=3, mishap="fail 1 11", status=1), message)
 
 
-def test_a_dead_or_silent_rank_ends_the_job():
-    line = [*SAVING, "--checkpoint-every", 10, "--blocking"]
+def test_a_dead_or_silent_rank_ends_the_job(backend):
+    """The others are waiting for its migrants, which over NCCL they do inside a kernel."""
+    space = ["--set", "space=1"]
+    line = [*SAVING, *space, "--checkpoint-every", 10, "--blocking"]
+    line += harness.BACKEND_OPTIONS[backend]
     assert toy(*line, ranks=3, mishap="kill 1 15", status=None).returncode not in (0, 75)
     assert steps("a") == [10]
-    silent = toy(*line, "--timeout", 2, ranks=2, mishap="stop 0 11", status=1)
-    said(silent, "rank 1: the other ranks did not answer within 2 s")
-    ends_like_an_unbroken_run()
+    patience = 2 if backend == "cpu" else 8  # it must also cover the start of a GPU
+    silent = toy(*line, "--timeout", patience, ranks=2, mishap="stop 0 12", status=1)
+    said(silent, f"rank 1: the other ranks did not answer within {patience} s")
+    ends_like_an_unbroken_run(*space)
 
 
 def test_a_failed_write_on_one_rank_leaves_earlier_checkpoints():
@@ -166,11 +171,12 @@ def kill_at_some_moment(line, chance, ranks):
     return process.returncode != 0, bool(set(Path("a").glob("*.part")) - stale)
 
 
-def test_killed_runs_end_on_the_right_digest_and_log():
+def test_killed_runs_end_on_the_right_digest_and_log(backend):
     """WEFT_TEST_KILLS sets the number of runs that are killed."""
     wanted = int(os.environ.get("WEFT_TEST_KILLS", "4"))
-    model = ["run", "dpd", "--device", "cpu", "--particles", 1000, "--steps", 80, "--log-every", 3]
-    unbroken = harness.weft(model).stdout
+    model = ["run", "dpd", "--particles", 1000, "--steps", 80, "--log-every", 3]
+    unbroken = harness.weft(model, backend="cpu").stdout
+    model += harness.BACKEND_OPTIONS[backend]
     chance = random.Random(2024)
     kills = torn = series = 0
     while kills < wanted:
