@@ -75,9 +75,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    /* Checkpoints are written by a second thread, which makes no MPI call. */
-    int provided;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    weft_mpi_init(&argc, &argv);
     command_begin("weft");
     int status = dispatch(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout)) {

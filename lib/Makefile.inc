@@ -50,6 +50,7 @@ libweft_la_SOURCES += lib/expr/tree.h
 libweft_la_SOURCES += lib/expr/use.c
 libweft_la_SOURCES += lib/fault.c
 libweft_la_SOURCES += lib/memory.c
+libweft_la_SOURCES += lib/mpi_init.c
 libweft_la_SOURCES += lib/table.h
 libweft_la_SOURCES += lib/table/box.c
 libweft_la_SOURCES += lib/table/copy.c

@@ -232,8 +232,7 @@ static void run_backend(const char *name)
 
 int test_main(int argc, char **argv, const test_case *cases, size_t count)
 {
-    int provided;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    weft_mpi_init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &test.rank);
     MPI_Comm_size(MPI_COMM_WORLD, &test.world);
     test.cases = cases;

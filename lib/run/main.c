@@ -231,9 +231,7 @@ int weft_main(const weft_model *model, int argc, char **argv)
     /* The scheduler's signal must not kill a process that is starting or ending MPI. */
     handlers before;
     catch_signals(&before);
-    /* Checkpoints are written by a second thread, which makes no MPI call. */
-    int provided = 0;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
+    weft_mpi_init(&argc, &argv);
     weft_exit result = weft_run_model(model, MPI_COMM_WORLD, argc, argv, stdout, stderr);
     if (result == WEFT_EXIT_LOST)
         return WEFT_EXIT_FAILED;

@@ -58,6 +58,11 @@ WEFT_API const char *weft_version(void);
 /* The libraries in this build and their versions, one "name: version" a line. */
 WEFT_API const char *weft_build_summary(void);
 
+/* Collective. MPI_Init with MPI_THREAD_FUNNELED; both arguments may be NULL. A CUDA-aware Open MPI
+ * copies directly between GPUs only if they are open when it starts. So with one, this first opens
+ * the GPU that a context on MPI_COMM_WORLD will take, unless the arguments hold "--device cpu". */
+WEFT_API void weft_mpi_init(int *argc, char ***argv);
+
 /* Collective over `comm`, which is duplicated. `options` may be NULL. A device or transport that
  * is asked for and unavailable is an error. On failure *context holds only the message: read it
  * with weft_error, then destroy it. */
