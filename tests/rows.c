@@ -15,6 +15,7 @@ typedef struct shape {
     int column_count;
     size_t record_bytes, records_start, field_bytes;
     int64_t rows;
+    bool on_boundaries; /* columns start on 16 bytes, as a table's own do */
 } shape;
 
 static uint64_t state = 1;
@@ -45,6 +46,8 @@ static shape new_shape(int64_t rows, int columns_max)
 static void add_column(shape *s, size_t element, size_t width, size_t gap)
 {
     size_t start = (s->field_bytes / element + 1 + pick(4)) * element;
+    if (s->on_boundaries)
+        start += -start % 16;
     s->starts[s->column_count] = start;
     s->columns[s->column_count++] =
         (weft_column){NULL, (uint32_t)(element * width), (uint32_t)(s->record_bytes + gap)};
@@ -114,10 +117,12 @@ static int64_t some_rows(void)
 
 static void words_at_every_width(weft_context *context)
 {
-    for (int words = 1; words <= 40; words++) {
-        shape s = new_shape(1100 + words, words);
-        for (int c = 0; c < words; c++)
-            add_column(&s, 4, 1, 0);
+    for (int trial = 0; trial < 4 * 34; trial++) {
+        size_t words = 1 + (size_t)trial / 4, widest = trial % 4 < 2 ? 1 : 8;
+        shape s = new_shape(1100 + trial, (int)words);
+        s.on_boundaries = trial % 2;
+        for (size_t left = words; left > 0; left = words - s.record_bytes / 4)
+            add_column(&s, 4, 1 + pick(left < widest ? left : widest), 0);
         check_shape(context, &s);
     }
 }
@@ -183,7 +188,7 @@ static void gathers(weft_context *context)
 }
 
 static const test_case cases[] = {
-    {"one-word columns at every width", words_at_every_width, TEST_ONE_RANK},
+    {"columns of whole words at every width", words_at_every_width, TEST_ONE_RANK},
     {"mixed columns, gaps and alignments", mixed_columns, TEST_ONE_RANK},
     {"thousands of columns, and very wide ones", many_or_wide_columns, TEST_ONE_RANK},
     {"gathers", gathers, TEST_ONE_RANK},

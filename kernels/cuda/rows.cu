@@ -28,23 +28,25 @@ struct transfer {
     }
 };
 
-/* A lane reaches a column with the stride of its rows. Beyond these widths that wastes more, above
- * all in stores, than a tile costs. */
-constexpr uint32_t WARP_PACK_BYTES_MAX = 32, WARP_UNPACK_BYTES_MAX = 12;
+/* A lane reaches a column with the stride of its rows. Beyond this that wastes more than a tile
+ * costs. */
+constexpr uint32_t WARP_COLUMN_BYTES_MAX = 32;
 
 bool map_words(const transfer &t, word_map *map)
 {
     size_t covered = 0;
+    map->aligned = true;
     if (t.record_bytes > 4 * WEFT_RECORD_WORDS_MAX)
         return false;
     for (const weft_column *column = t.columns; column < t.end; column++) {
-        if (t.unit_of(*column, 4) < 4 ||
-            column->bytes > (t.packing ? WARP_PACK_BYTES_MAX : WARP_UNPACK_BYTES_MAX))
+        if (t.unit_of(*column, 4) < 4 || column->bytes > WARP_COLUMN_BYTES_MAX)
             return false;
         for (uint32_t j = 0; j < column->bytes / 4; j++) {
-            map->word[column->offset / 4 + j] = static_cast<uint32_t *>(column->data) + j;
+            map->column[column->offset / 4 + j] = static_cast<uint32_t *>(column->data);
+            map->part[column->offset / 4 + j] = j;
             map->stride[column->offset / 4 + j] = column->bytes / 4;
         }
+        map->aligned &= reinterpret_cast<size_t>(column->data) % 16 == 0;
         covered += column->bytes;
     }
     return covered == t.record_bytes;
