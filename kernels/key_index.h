@@ -3,7 +3,8 @@
  * The keys are cut into segments of equal population, found through a small tree. Each segment's
  * range of codes is cut into slots of equal width, and a table gives each slot's first key. The
  * segments follow any skew at large scale, so a slot holds few keys, spread about evenly, and a
- * query's place within the slot's width predicts its place among them. */
+ * query's place within the slot's width predicts its place among them.
+ * A slot that is crowded all the same is narrowed down in a sample of the keys. */
 #ifndef WEFT_KERNELS_KEY_INDEX_H
 #define WEFT_KERNELS_KEY_INDEX_H
 
@@ -13,17 +14,20 @@
 
 enum {
     WEFT_INDEX_DEPTH_MAX = 10,
-    WEFT_INDEX_SEGMENT_MIN = 256, /* keys */
+    WEFT_INDEX_SEGMENT_MIN = 512, /* keys */
     WEFT_INDEX_SLOT_MIN = 8,      /* keys on average: the table then takes an eighth as much */
     WEFT_INDEX_SLOT_MAX = 64,     /* beyond this, predictions miss too often */
     WEFT_INDEX_CACHED = 1 << 22,  /* slots that stay in a GPU's second cache */
-    WEFT_WINDOW_BYTES = 32        /* one memory sector */
+    WEFT_INDEX_SAMPLE_STEP = 64,
+    WEFT_INDEX_CROWDED = 128, /* keys in a slot */
+    WEFT_WINDOW_BYTES = 32    /* one memory sector */
 };
 
 typedef struct weft_key_index {
     /* The codes at the segments' edges, as wide as keys: the first at 0, the last at 2^depth, and
      * between them a binary tree in which node n has the children 2n and 2n + 1. */
     void *tree;
+    void *samples;    /* the codes of keys 0, WEFT_INDEX_SAMPLE_STEP, ... */
     uint32_t *starts; /* slots + 1 for each segment, counted from its first key */
     int depth;
     uint32_t slots, segment_keys;
@@ -32,7 +36,7 @@ typedef struct weft_key_index {
 /* Shapes an index for `count` keys. Its depth is 0 if they are too few to need one. */
 WEFT_FUNCTION weft_key_index weft_key_index_plan(int64_t count)
 {
-    weft_key_index index = {NULL, NULL, 0, 0, 0};
+    weft_key_index index = {NULL, NULL, NULL, 0, 0, 0};
     while (index.depth < WEFT_INDEX_DEPTH_MAX &&
            count >> (index.depth + 1) >= WEFT_INDEX_SEGMENT_MIN)
         index.depth++;
@@ -52,6 +56,12 @@ WEFT_FUNCTION int64_t weft_index_nodes(weft_key_index index)
 WEFT_FUNCTION int64_t weft_index_starts(weft_key_index index)
 {
     return ((int64_t)index.slots + 1) << index.depth;
+}
+
+/* The number of samples before a position. */
+WEFT_FUNCTION int64_t weft_index_samples(int64_t position)
+{
+    return (int64_t)(((uint64_t)position + WEFT_INDEX_SAMPLE_STEP - 1) / WEFT_INDEX_SAMPLE_STEP);
 }
 
 /* The position of a segment's first key; past the last segment, of the last key. */
@@ -110,6 +120,17 @@ WEFT_FUNCTION void weft_index_build_start(weft_key_array keys, weft_key_index in
     index.starts[entry] = (uint32_t)(low - first);
 }
 
+/* Builds element i of each array that has one. The table of starts is the longest. */
+WEFT_FUNCTION void weft_index_build(weft_key_array keys, weft_key_index index, int64_t i)
+{
+    if (i < weft_index_nodes(index))
+        weft_index_build_node(keys, index, i);
+    if (i < weft_index_samples(keys.count))
+        weft_word_store(index.samples, weft_type_size(keys.type), i,
+                        weft_key_code(keys, i * WEFT_INDEX_SAMPLE_STEP));
+    weft_index_build_start(keys, index, i);
+}
+
 /* Where a lower bound lies, counted from `first`: in [low, high], and probably near `guess`. */
 typedef struct weft_bracket {
     int64_t first;
@@ -123,6 +144,33 @@ WEFT_FUNCTION float weft_share_below(float fraction, float slot_width)
     float below = weft_floor_f32(fraction * slot_width);
     float above = weft_floor_f32(weft_abs_f32(1 - fraction) * slot_width);
     return weft_rough_quotient(below, below + 1 + above);
+}
+
+/* Narrows a bracket to the keys between two samples. `below` and `above` enclose the code. */
+WEFT_FUNCTION weft_bracket weft_bracket_sample(weft_type type, const void *samples, weft_bracket b,
+                                               uint64_t below, uint64_t code, uint64_t above)
+{
+    int64_t first = weft_index_samples(b.first + b.low);
+    int32_t origin = (int32_t)(first * WEFT_INDEX_SAMPLE_STEP - b.first);
+    samples = (const char *)samples + (size_t)first * weft_type_size(type);
+    for (int32_t low = 0, high = (int32_t)(weft_index_samples(b.first + b.high) - first);
+         low < high;) {
+        int32_t middle = (low + high) >> 1;
+        uint64_t sample = weft_word_load(samples, weft_type_size(type), middle);
+        if (sample < code) {
+            low = middle + 1;
+            b.low = origin + middle * WEFT_INDEX_SAMPLE_STEP + 1;
+            below = sample;
+        } else {
+            high = middle;
+            b.high = origin + middle * WEFT_INDEX_SAMPLE_STEP;
+            above = sample;
+        }
+    }
+    float share = weft_rough_quotient(weft_code_distance(type, below + 1, code),
+                                      weft_code_distance(type, below, above));
+    b.guess = b.low + (int32_t)(share * (float)(b.high - b.low));
+    return b;
 }
 
 WEFT_FUNCTION weft_bracket weft_index_bracket(weft_key_array keys, weft_key_index index,
@@ -155,6 +203,8 @@ WEFT_FUNCTION weft_bracket weft_index_bracket(weft_key_array keys, weft_key_inde
                       0};
     float share =
         weft_share_below(place - (float)slot, weft_rough_quotient(span, (float)index.slots));
+    if (b.high - b.low > WEFT_INDEX_CROWDED && share > 0)
+        return weft_bracket_sample(keys.type, index.samples, b, below, code, above);
     b.guess = b.low + (int32_t)(share * (float)(b.high - b.low));
     return b;
 }

@@ -19,7 +19,7 @@ typedef struct weft_query_job {
     weft_key_index index; /* index.tree is NULL if there is none */
     weft_side side;
     const void *queries;
-    bool coded; /* the queries are codes in 64-bit words, not keys */
+    bool coded; /* the queries are codes in 64-bit words, not keys; only without an index */
     int64_t count;
     int64_t base; /* is added to each answer */
     int64_t *answers;

@@ -14,10 +14,11 @@ static const weft_type key_types[] = {WEFT_I32, WEFT_U32, WEFT_I64, WEFT_U64, WE
 typedef enum key_shape {
     KEYS_ANY_BITS,
     KEYS_EQUAL,
-    KEYS_FEW,      /* a few values around zero */
-    KEYS_EXTREME,  /* the ends of the type, both zeros, and NaNs of either sign */
-    KEYS_POSITIVE, /* whole numbers of 24 bits */
-    KEYS_SKEWED,   /* of every magnitude and both signs */
+    KEYS_FEW,       /* a few values around zero */
+    KEYS_EXTREME,   /* the ends of the type, both zeros, and NaNs of either sign */
+    KEYS_POSITIVE,  /* whole numbers of 24 bits */
+    KEYS_SKEWED,    /* of every magnitude and both signs */
+    KEYS_CLUSTERED, /* in tight clusters far apart */
     KEY_SHAPES
 } key_shape;
 
@@ -88,6 +89,8 @@ static inline any_key random_key(weft_type type, key_shape shape, uint64_t *seed
         return key_near(type, (double)(bits >> 40));
     case KEYS_SKEWED:
         return key_near(type, ldexp(test_random_unit(seed) - 0.25, (int)(bits % 31)));
+    case KEYS_CLUSTERED:
+        return key_near(type, (double)(bits % 5 << 21) + 700 * test_random_unit(seed));
     case KEYS_EXTREME:
         bits = extremes[bits % TEST_LENGTH(extremes)] | (test_random(seed) & sign);
         break;

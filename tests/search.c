@@ -125,7 +125,7 @@ static void check_locally(trial *t)
 
 static void searches_locally(weft_context *context)
 {
-    static const int64_t sizes[] = {0, 1, 32, 33, 129, 512, 4099};
+    static const int64_t sizes[] = {0, 1, 32, 33, 129, 1024, 4099};
     for (size_t type = 0; type < TEST_LENGTH(key_types); type++)
         for (key_shape shape = 0; shape < KEY_SHAPES; shape++)
             for (size_t size = 0; size < TEST_LENGTH(sizes); size++) {
@@ -305,7 +305,7 @@ static void fails_together_without_memory(weft_context *context)
 {
     enum {
         LIMIT = 1 << 20,
-        COUNT = 7000
+        COUNT = 8000
     };
     weft_context *limited = context_limited(context, LIMIT);
     trial t = make_trial(limited, WEFT_U64, KEYS_ANY_BITS, COUNT, false, TEST_EVEN);

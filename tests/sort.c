@@ -150,7 +150,7 @@ static void check_global(weft_context *context, const trial *t)
 
 static void sorts_across_ranks(weft_context *context)
 {
-    static const int64_t sizes[] = {1000, 33, 1, 2500, 129, 0, 32};
+    static const int64_t sizes[] = {1000, 33, 1, 2500, 129, 0, 32, 700};
     size_t turn = 0;
     for (size_t type = 0; type < TEST_LENGTH(key_types); type++)
         for (key_shape shape = 0; shape < KEY_SHAPES; shape++, turn++) {

@@ -4,10 +4,8 @@
 static weft_status build(weft_worker *worker, weft_key_array keys, weft_key_index index)
 {
     (void)worker;
-    for (int64_t segment = 0; segment < weft_index_nodes(index); segment++)
-        weft_index_build_node(keys, index, segment);
-    for (int64_t entry = 0; entry < weft_index_starts(index); entry++)
-        weft_index_build_start(keys, index, entry);
+    for (int64_t i = 0; i < weft_index_starts(index); i++)
+        weft_index_build(keys, index, i);
     return WEFT_OK;
 }
 

@@ -9,10 +9,8 @@ constexpr int THREADS = 256;
 
 __global__ void build_index(weft_key_array keys, weft_key_index index)
 {
-    if (thread_index() < weft_index_nodes(index))
-        weft_index_build_node(keys, index, thread_index());
     if (thread_index() < weft_index_starts(index))
-        weft_index_build_start(keys, index, thread_index());
+        weft_index_build(keys, index, thread_index());
 }
 
 template <weft_type Type> __global__ void query_plain(weft_query_job job)
@@ -35,8 +33,16 @@ __global__ void __launch_bounds__(THREADS, 6) query_indexed(weft_query_job job)
     __syncthreads();
     job.keys.type = Type;
     job.index.tree = tree;
-    for (int64_t i = thread_index(); i < job.count; i += gridDim.x * THREADS)
-        __stcs(job.answers + i, weft_query_answer(&job, weft_query_code(&job, i)));
+    /* Queries and answers stream past the cache, and each query is fetched a turn ahead. */
+    int64_t i = thread_index(), step = gridDim.x * int64_t{THREADS};
+    auto fetch = [&](int64_t at) {
+        return at < job.count ? __ldcs(static_cast<const word_of<Type> *>(job.queries) + at) : 0;
+    };
+    for (word_of<Type> next = fetch(i); i < job.count; i += step) {
+        uint64_t code = weft_key_encode(Type, next);
+        next = fetch(i + step);
+        __stcs(job.answers + i, weft_query_answer(&job, code));
+    }
 }
 
 /* The dense form gives each block a tile of answers, and the keys that fall in it. */

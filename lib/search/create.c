@@ -67,10 +67,13 @@ static weft_status build_index(weft_search *search)
     weft_key_index index = weft_key_index_plan(search->keys.count);
     if (index.depth == 0)
         return WEFT_OK;
-    size_t tree_bytes = (size_t)weft_index_nodes(index) * weft_type_size(search->keys.type);
-    size_t table_bytes = (size_t)weft_index_starts(index) * sizeof *index.starts;
-    WEFT_TRY(weft_worker_alloc(worker, tree_bytes + table_bytes, &index.tree));
-    index.starts = (void *)((char *)index.tree + tree_bytes);
+    size_t bytes = weft_type_size(search->keys.type);
+    size_t samples_at = (size_t)weft_index_nodes(index) * bytes;
+    size_t starts_at = samples_at + (size_t)weft_index_samples(search->keys.count) * bytes;
+    size_t end = starts_at + (size_t)weft_index_starts(index) * sizeof *index.starts;
+    WEFT_TRY(weft_worker_alloc(worker, end, &index.tree));
+    index.samples = (char *)index.tree + samples_at;
+    index.starts = (void *)((char *)index.tree + starts_at);
     search->index = index;
     return worker->ops->search->build(worker, search->keys, index);
 }
