@@ -74,11 +74,12 @@ typedef struct weft_address {
 
 WEFT_FUNCTION weft_address weft_address_of(const weft_grid *grid, const void *position, int64_t row)
 {
+    weft_spot spot = weft_spot_of(grid, position, row);
     uint32_t tile[3];
     uint32_t cell = 0;
     WEFT_UNROLL
     for (int axis = 2; axis >= 0; axis--) {
-        uint32_t along = weft_spot_of(grid, position, row, axis).cell;
+        uint32_t along = spot.cell[axis];
         uint32_t bits = grid->tile_bits[axis];
         tile[axis] = along >> bits;
         cell = cell << bits | (along & ((1U << bits) - 1));

@@ -20,7 +20,7 @@ weft_status weft_grid_read(weft_context *context, const weft_frame *frame,
 uint32_t weft_grid_tiles(const weft_grid *grid, int axis);
 uint32_t weft_grid_last(const weft_grid *grid, int axis, uint32_t along);
 
-/* The tile in a direction, numbered as in weft_tile.link, or 0 beyond an edge of the grid.
+/* The tile in a direction, from 0 to 26 with x fastest, or 0 beyond an edge of the grid.
  * *wrapped says whether the step crosses a periodic face. */
 weft_tile_place weft_grid_step(const weft_grid *grid, weft_tile_place place, int direction,
                                bool *wrapped);
@@ -52,6 +52,9 @@ void weft_tile_set_number(weft_tile_set *set);
 /* After that: the first cell of a tile (0 if it is absent), and of the cells from a key on. */
 uint32_t weft_tile_set_cell(const weft_tile_set *set, weft_tile_place place);
 uint32_t weft_tile_set_bound(const weft_tile_set *set, uint64_t key);
+/* Where the cells in and around a tile are. Those across a periodic face are `wrap_shift` on. */
+void weft_tile_link(const weft_grid *grid, const weft_tile_set *set, uint32_t wrap_shift,
+                    weft_tile_place place, weft_tile *tile);
 void weft_tile_set_free(weft_tile_set *set);
 
 /* Rank r owns the keys in [splitters[r], splitters[r + 1]). */

@@ -193,6 +193,48 @@ uint32_t weft_tile_set_bound(const weft_tile_set *set, uint64_t key)
     return (uint32_t)((before + 1) * WEFT_TILE_CELLS + (inside ? key % WEFT_TILE_CELLS : 0));
 }
 
+/* The way along one axis to a cell in a tile or one step outside it. */
+typedef struct hop {
+    int side;      /* 0, 1 or 2: in the tile before, this one, or the one after */
+    uint32_t cell; /* along that tile */
+} hop;
+
+static hop hop_to(const weft_grid *grid, weft_tile_place place, int axis, int cell)
+{
+    uint32_t along = weft_place_axis(place, axis);
+    if (cell < 0)
+        return (hop){0,
+                     weft_grid_last(grid, axis, (along ? along : weft_grid_tiles(grid, axis)) - 1)};
+    return (uint32_t)cell > weft_grid_last(grid, axis, along) ? (hop){2, 0}
+                                                              : (hop){1, (uint32_t)cell};
+}
+
+void weft_tile_link(const weft_grid *grid, const weft_tile_set *set, uint32_t wrap_shift,
+                    weft_tile_place place, weft_tile *tile)
+{
+    uint32_t around[WEFT_DIRECTIONS];
+    for (int direction = 0; direction < WEFT_DIRECTIONS; direction++) {
+        bool wrapped;
+        uint32_t cell = weft_tile_set_cell(set, weft_grid_step(grid, place, direction, &wrapped));
+        around[direction] = cell && wrapped ? cell + wrap_shift : cell;
+    }
+    tile->last = (uint16_t)weft_grid_last(grid, 0, weft_place_axis(place, 0));
+    tile->before = (uint16_t)hop_to(grid, place, 0, -1).cell;
+    int reach = grid->dimensions == 3;
+    for (int z = -reach; z < (1 << grid->tile_bits[2]) + reach; z++) {
+        for (int y = -1; y <= 1 << grid->tile_bits[1]; y++) {
+            hop across = hop_to(grid, place, 1, y);
+            hop up = hop_to(grid, place, 2, z);
+            const uint32_t *row = &around[3 * across.side + 9 * up.side];
+            uint32_t within = (up.cell << grid->tile_bits[1] | across.cell) << WEFT_TILE_X_BITS;
+            int line = weft_ring_line(grid->dimensions, y, z);
+            tile->first_cell[WEFT_BEFORE][line] = row[0] + within + tile->before;
+            tile->first_cell[WEFT_ALONGSIDE][line] = row[1] + within;
+            tile->first_cell[WEFT_AFTER][line] = row[2] + within;
+        }
+    }
+}
+
 void weft_tile_set_free(weft_tile_set *set)
 {
     free(set->tiles);

@@ -155,23 +155,6 @@ static weft_status upload(planning *job, weft_block *block, const void *host, si
     return weft_upload(job->context, block->data, host, bytes);
 }
 
-static void link_tile(const planning *job, weft_tile_place place, weft_tile *tile)
-{
-    const weft_grid *grid = &job->space->grid;
-    for (int direction = 0; direction < WEFT_DIRECTIONS; direction++) {
-        bool wrapped;
-        uint32_t cell =
-            weft_tile_set_cell(&job->set, weft_grid_step(grid, place, direction, &wrapped));
-        tile->link[direction] = cell && wrapped ? cell + job->ghost_shift : cell;
-    }
-    for (int axis = 0; axis < 3; axis++) {
-        uint32_t along = weft_place_axis(place, axis);
-        tile->last[axis] = (uint8_t)weft_grid_last(grid, axis, along);
-        tile->before[axis] =
-            (uint8_t)weft_grid_last(grid, axis, (along ? along : weft_grid_tiles(grid, axis)) - 1);
-    }
-}
-
 static weft_status upload_tiles(planning *job)
 {
     weft_plan *plan = &job->space->plan;
@@ -183,7 +166,8 @@ static weft_status upload_tiles(planning *job)
     weft_tile *tiles;
     WEFT_TRY(weft_host_alloc(job->context, set->count + 1, sizeof *tiles, &tiles));
     for (size_t i = 0; i < set->count; i++)
-        link_tile(job, set->tiles[i].place, &tiles[i + 1]);
+        weft_tile_link(&job->space->grid, set, job->ghost_shift, set->tiles[i].place,
+                       &tiles[i + 1]);
     weft_status status = upload(job, &plan->tiles, tiles, (set->count + 1) * sizeof *tiles);
     free(tiles);
     return status;

@@ -38,35 +38,56 @@ typedef struct weft_grid {
     double radius2;
 } weft_grid;
 
+/* A tile's lines of cells along x, with the ring of lines around them: 6 x 6, or 18 in a plane. */
+#define WEFT_RING_WIDTH 6
+#define WEFT_RING_LINES 36
+
+typedef enum weft_stretch {
+    WEFT_ALONGSIDE, /* the part of a line that spans the same x as the tile */
+    WEFT_BEFORE,    /* the one cell before that */
+    WEFT_AFTER,
+    WEFT_STRETCHES
+} weft_stretch;
+
+/* Cells that the rank does not have are given as cells of tile 0, which is always empty. */
 typedef struct weft_tile {
-    /* The first cell of each tile around this one, x fastest. A tile that the rank does not have
-     * is given as tile 0, which is always empty. */
-    uint32_t link[27];
-    uint8_t last[3];   /* the last cell along each axis that lies within the grid */
-    uint8_t before[3]; /* the same for the tile before this one on that axis */
+    uint32_t first_cell[WEFT_STRETCHES][WEFT_RING_LINES];
+    uint16_t last;   /* the last x in the tile that lies within the grid */
+    uint16_t before; /* the same for the tile before it */
 } weft_tile;
 
-/* Where a row lies along one axis. */
+/* Which of a tile's lines and their ring has this y and z, each of which may be -1. */
+WEFT_FUNCTION int weft_ring_line(int dimensions, int y, int z)
+{
+    return y + 1 + (dimensions == 3 ? (z + 1) * WEFT_RING_WIDTH : 0);
+}
+
+/* Where a row lies along each axis. */
 typedef struct weft_spot {
-    uint32_t cell;
-    uint32_t within; /* the cell's width is 2^32 */
+    uint32_t cell[3];
+    uint32_t within[3]; /* the cell's width is 2^32 */
 } weft_spot;
 
-WEFT_FUNCTION weft_spot weft_spot_of(const weft_grid *grid, const void *position, int64_t row,
-                                     int axis)
+/* Each branch asks for all the coordinates at once. */
+WEFT_FUNCTION weft_spot weft_spot_of(const weft_grid *grid, const void *position, int64_t row)
 {
-    weft_spot spot = {0, 0};
-    if (axis >= grid->dimensions)
-        return spot;
-    int64_t at = row * grid->dimensions + axis;
+    weft_spot spot;
+    bool plane = grid->dimensions == 2;
+    uint64_t at = (uint64_t)row * (uint32_t)grid->dimensions;
     if (grid->bits == 32) {
-        uint64_t scaled = (uint64_t)((const uint32_t *)position)[at] * grid->cells[axis];
-        spot.cell = (uint32_t)(scaled >> 32);
-        spot.within = (uint32_t)scaled;
+        WEFT_UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            uint64_t raw = axis == 2 && plane ? 0 : ((const uint32_t *)position + at)[axis];
+            spot.cell[axis] = (uint32_t)(raw * grid->cells[axis] >> 32);
+            spot.within[axis] = (uint32_t)(raw * grid->cells[axis]);
+        }
     } else {
-        uint64_t raw = ((const uint64_t *)position)[at];
-        spot.cell = (uint32_t)weft_multiply_high(raw, grid->cells[axis]);
-        spot.within = (uint32_t)(raw * grid->cells[axis] >> 32);
+        WEFT_UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            uint64_t raw = axis == 2 && plane ? 0 : ((const uint64_t *)position + at)[axis];
+            spot.cell[axis] = (uint32_t)weft_multiply_high(raw, grid->cells[axis]);
+            spot.within[axis] = (uint32_t)(raw * grid->cells[axis] >> 32);
+        }
     }
     return spot;
 }
@@ -77,14 +98,12 @@ WEFT_FUNCTION weft_spot weft_spot_of(const weft_grid *grid, const void *position
 
 WEFT_FUNCTION uint32_t weft_coarse_of(const weft_grid *grid, const void *position, int64_t row)
 {
+    weft_spot spot = weft_spot_of(grid, position, row);
     uint32_t part[3];
     WEFT_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        weft_spot spot = weft_spot_of(grid, position, row, axis);
-        part[axis] = (uint32_t)((uint64_t)spot.within * grid->units[axis] >> 32);
-        if (axis == 0)
-            part[0] += spot.cell % WEFT_TILE_X * grid->units[0];
-    }
+    for (int axis = 0; axis < 3; axis++)
+        part[axis] = (uint32_t)((uint64_t)spot.within[axis] * grid->units[axis] >> 32);
+    part[0] += spot.cell[0] % WEFT_TILE_X * grid->units[0];
     return part[0] << 24 | part[2] << 16 | WEFT_COARSE_GUARD | part[1];
 }
 

@@ -16,15 +16,12 @@ typedef struct weft_neighbour {
 
     /* The rest is weft's. */
     weft_fixed origin[3];
-    uint64_t id; /* of the kernel's row */
-    weft_window window;
+    uint64_t id;        /* of the kernel's row */
+    weft_window window; /* between lists, the one that holds the sweep's mark */
     weft_cursor cursor;
-    uint32_t swept; /* windows dealt with, or WEFT_ALL_SWEPT */
     uint32_t place; /* in the CPU's batch */
     bool inside;    /* the loop's body is running, or has used `break` */
 } weft_neighbour;
-
-#define WEFT_ALL_SWEPT 0xffffffffU
 
 WEFT_INLINE weft_neighbour weft_neighbours_start(weft_thread *k)
 {
@@ -39,7 +36,6 @@ WEFT_INLINE weft_neighbour weft_neighbours_start(weft_thread *k)
                         {0, 0},
                         0,
                         0,
-                        0,
                         false};
     return n;
 }
@@ -47,40 +43,16 @@ WEFT_INLINE weft_neighbour weft_neighbours_start(weft_thread *k)
 /* Lists the next windows. False at the end, or if the loop's body has used `break`. */
 WEFT_INLINE bool weft_neighbours_list(weft_thread *k, weft_neighbour *n)
 {
-    k->visiting = !n->inside && n->swept != WEFT_ALL_SWEPT;
+    k->visiting = !n->inside && n->window.top != WEFT_MARK_END;
     if (!k->visiting)
         return false;
     weft_cursor start = weft_list_start(k);
-    weft_sweep sweep = {start, start + WEFT_WINDOWS * WEFT_CURSOR_STEP, 0, n->swept};
-    weft_sweep_columns(k, &sweep);
-    weft_list_put(sweep.cursor, 0, 0);
-    n->swept = sweep.swept == sweep.met ? WEFT_ALL_SWEPT : sweep.swept;
-    n->cursor = start;
-    n->window = weft_list_get(start);
-    return true;
-}
-
-WEFT_INLINE uint32_t weft_highest_bit(uint32_t bits)
-{
-#ifdef __CUDA_ARCH__
-    asm("bfind.u32 %0, %0;" : "+r"(bits));
-    return bits;
-#else
-    return 31 ^ (uint32_t)__builtin_clz(bits);
-#endif
-}
-
-/* Takes the next listed row. */
-WEFT_INLINE bool weft_neighbours_take(weft_neighbour *n)
-{
-    n->inside = n->window.mask != 0;
-    if (!n->inside)
-        return false;
-    uint32_t bit = weft_highest_bit(n->window.mask);
-    n->row = (int32_t)(n->window.top - bit);
-    n->window.mask ^= 1U << bit;
-    if (!n->window.mask)
-        n->window = weft_list_get(n->cursor += WEFT_CURSOR_STEP);
+    weft_sweep sweep = {start, start + WEFT_WINDOWS * WEFT_CURSOR_STEP, 0};
+    uint32_t mark = weft_sweep_from(k, &sweep, n->window.top);
+    weft_list_put(sweep.cursor, mark, 0);
+    /* A CPU takes the whole list at once. */
+    n->cursor = WEFT_HOST ? sweep.cursor : start;
+    n->window = weft_list_get(n->cursor);
     return true;
 }
 
@@ -99,7 +71,32 @@ WEFT_INLINE bool weft_neighbour_measure(const weft_thread *k, weft_neighbour *n)
     return n->r2 < around->grid.WEFT_REAL_MEMBER(radius2);
 }
 
-#ifndef __CUDACC__
+#ifdef __CUDACC__
+
+/* Takes the next listed row. */
+WEFT_INLINE bool weft_neighbours_take(weft_neighbour *n)
+{
+    n->inside = n->window.mask != 0;
+    if (!n->inside)
+        return false;
+    uint32_t bit;
+    asm("bfind.u32 %0, %1; szext.clamp.u32 %1, %1, %0;" : "=&r"(bit), "+r"(n->window.mask));
+    n->row = (int32_t)(n->window.top - bit);
+    if (!n->window.mask)
+        n->window = weft_list_get(n->cursor += WEFT_CURSOR_STEP);
+    return true;
+}
+
+/* Seeing the row afresh, nvcc makes each of the user's addresses in one instruction. */
+WEFT_INLINE bool weft_neighbour_near(const weft_thread *k, weft_neighbour *n)
+{
+    if (!weft_neighbour_measure(k, n))
+        return false;
+    asm volatile("" : "+r"(n->row));
+    return true;
+}
+
+#else
 
 /* Spells the windows out as rows, four at a time, so that a CPU can predict the loops. */
 WEFT_INLINE size_t weft_batch_spell(weft_batch *batch)
@@ -113,7 +110,7 @@ WEFT_INLINE size_t weft_batch_spell(weft_batch *batch)
         do {
             WEFT_UNROLL
             for (int i = 0; i < 4; i++) {
-                uint32_t bit = weft_highest_bit(mask | 1);
+                uint32_t bit = 31 ^ (uint32_t)__builtin_clz(mask | 1);
                 *row++ = (int32_t)(top - bit);
                 mask &= ~(1U << bit);
             }
@@ -196,7 +193,7 @@ WEFT_INLINE bool weft_batch_has(const weft_thread *k, const weft_neighbour *n, i
 #define WEFT_FOR_NEIGHBOURS(k, n)                                                                  \
     for (weft_neighbour n = weft_neighbours_start(k); weft_neighbours_list(k, &n);)                \
         while (weft_neighbours_take(&n))                                                           \
-            if (!weft_neighbour_measure(k, &n)) {                                                  \
+            if (!weft_neighbour_near(k, &n)) {                                                     \
             } else
 #else
 #define WEFT_FOR_NEIGHBOURS(k, n)                                                                  \
@@ -223,7 +220,7 @@ WEFT_INLINE weft_bits weft_draw_ordered(const weft_thread *k, const weft_neighbo
     }
 #endif
     uint64_t other = weft_other_id(k, n);
-    bool first = ((n->id < other) | (order < 0)) & (order <= 0);
+    bool first = order < (int32_t)(n->id < other);
     return weft_philox(first ? n->id : other, first ? other : n->id, key);
 }
 

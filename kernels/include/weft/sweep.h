@@ -158,30 +158,6 @@ WEFT_INLINE uint32_t weft_sift(const uint32_t *coarse, uint32_t aim, int32_t lim
 
 #endif
 
-/* The way to a cell that is one before, level with or one after a given cell along an axis. */
-typedef struct weft_hop {
-    uint32_t link;   /* the axis's part of an index into weft_tile.link */
-    uint32_t offset; /* its part of the cell's number in that tile */
-} weft_hop;
-
-WEFT_INLINE weft_hop weft_hop_from(const weft_thread *k, const weft_tile *tile, uint32_t cell,
-                                   int axis, int step)
-{
-    uint32_t shift =
-        axis == 0 ? 0 : WEFT_TILE_X_BITS + (axis == 2) * weft_tile_bits(k->dimensions, 1);
-    uint32_t stride = axis == 0 ? 1 : axis == 1 ? 3 : 9;
-    uint32_t own = cell >> shift & ((1U << weft_tile_bits(k->dimensions, axis)) - 1);
-    weft_hop hop = {stride, (own + (uint32_t)step) << shift};
-    if (step < 0 && own == 0) {
-        hop.link = 0;
-        hop.offset = (uint32_t)tile->before[axis] << shift;
-    } else if (step > 0 && own == tile->last[axis]) {
-        hop.link = 2 * stride;
-        hop.offset = 0;
-    }
-    return hop;
-}
-
 WEFT_INLINE void weft_require_neighbours(const weft_thread *k)
 {
     const weft_neighbourhood *around = &k->scope->around;
@@ -193,30 +169,55 @@ typedef struct weft_range {
     int32_t begin, end;
 } weft_range;
 
+/* A row's cell, in the terms of its tile. */
+typedef struct weft_home {
+    const weft_tile *tile;
+    uint32_t x;
+    int line; /* as weft_ring_line gives it */
+} weft_home;
+
+WEFT_INLINE weft_home weft_home_of(const weft_thread *k, uint32_t cell)
+{
+    int across = (int)(cell % WEFT_TILE_CELLS / WEFT_TILE_X);
+    uint32_t y_bits = weft_tile_bits(k->dimensions, 1);
+    weft_home home = {
+        k->scope->around.tiles + (cell & ~WEFT_CELL_BORDER) / WEFT_TILE_CELLS, cell % WEFT_TILE_X,
+        weft_ring_line(k->dimensions, across & ((1 << y_bits) - 1), across >> y_bits)};
+    return home;
+}
+
 /* The rows of the other table, as indices in WEFT_OTHER_FIELD, in the cell that is dx, dy and dz
  * (each -1, 0 or 1) from the row's own. The 27 ranges never overlap. */
 WEFT_INLINE weft_range weft_cell_range(const weft_thread *k, int dx, int dy, int dz)
 {
     const weft_neighbourhood *around = &k->scope->around;
     weft_require_neighbours(k);
-    uint32_t cell = around->cell[k->row] & ~WEFT_CELL_BORDER;
-    const weft_tile *tile = around->tiles + cell / WEFT_TILE_CELLS;
-    weft_hop x = weft_hop_from(k, tile, cell, 0, dx);
-    weft_hop y = weft_hop_from(k, tile, cell, 1, dy);
-    weft_hop z = weft_hop_from(k, tile, cell, 2, dz);
-    cell = tile->link[x.link + y.link + z.link] + x.offset + y.offset + z.offset;
+    weft_home home = weft_home_of(k, around->cell[k->row]);
+    int x = (int)home.x + dx;
+    weft_stretch stretch = x < 0 ? WEFT_BEFORE : x > home.tile->last ? WEFT_AFTER : WEFT_ALONGSIDE;
+    uint32_t cell = 0;
+    if (k->dimensions == 3 || dz == 0)
+        cell = home.tile->first_cell[stretch][home.line + dy + dz * WEFT_RING_WIDTH] +
+               (stretch == WEFT_ALONGSIDE ? (uint32_t)x : 0);
     weft_range range = {(int32_t)around->begin[cell] - around->offset,
                         (int32_t)around->begin[cell + 1] - around->offset};
     return range;
 }
 
-/* A sweep runs over the nine lines of cells along x (in a plane, three) in the row's own column of
- * tiles, and then over those beyond any x face of the tile that the row's cell touches. When the
- * list fills, a later sweep starts afresh and skips what is done, so that none of this is kept in
- * registers while the user's code runs. */
+/* A sweep runs over nine lines of three cells along x (in a plane, three lines), in sheets of equal
+ * z. It takes their stretches alongside the row's tile first, and then any before and after it.
+ *
+ * When the list fills, the window that ends it holds a mark to go on from, so that none of this is
+ * kept in registers while the user's code runs. A mark counts the stretch, the sheet and the line
+ * in two bits each, and above those the windows of that line that are left, or 0 for all. */
+#define WEFT_MARK_SHEET 4U
+#define WEFT_MARK_STRETCH 16U
+#define WEFT_MARK_WINDOW 64U
+#define WEFT_MARK_END 63U
+
 typedef struct weft_sweep {
     weft_cursor cursor, full;
-    uint32_t met, swept; /* windows */
+    uint32_t left; /* windows, of the line in which the list filled */
 } weft_sweep;
 
 /* Stored rows, which count the ghosts before row 0. */
@@ -224,87 +225,121 @@ typedef struct weft_line {
     uint32_t begin, end;
 } weft_line;
 
-/* `self` is the stored row to leave out. */
-WEFT_INLINE void weft_sweep_line(const weft_neighbourhood *around, weft_sweep *sweep,
-                                 weft_line line, uint32_t aim, bool central, uint32_t self)
-{
-    uint32_t base = line.begin & ~3U;
-    uint32_t wanted = ~0U >> (line.begin & 3);
-    WEFT_NO_UNROLL
-    do {
-        if (sweep->met++ == sweep->swept && sweep->cursor != sweep->full) {
-            const uint32_t *coarse = around->coarse + base;
-            uint32_t mask = weft_sift(coarse, aim, around->grid.coarse_limit) << 16;
-            if (line.end - base > 16)
-                mask |= weft_sift(coarse + 16, aim, around->grid.coarse_limit);
-            mask &= wanted & ~weft_shift_down(~0U, line.end - base);
-            if (central)
-                mask &= ~weft_shift_down(0x80000000U, self - base);
-            weft_list_put(sweep->cursor, base + (uint32_t)(31 - around->offset), mask);
-            sweep->cursor += mask ? WEFT_CURSOR_STEP : 0;
-            sweep->swept++;
-        }
-        wanted = ~0U;
-        base += 32;
-    } while (base < line.end);
-}
-
-/* Sweeps `width` cells along x from `x` on. `aim` is the row's coarse position in their terms. */
-WEFT_INLINE void weft_sweep_column(const weft_thread *k, weft_sweep *sweep, uint32_t cell,
-                                   weft_hop x, uint32_t width, uint32_t aim)
+/* Leaves out the row itself, which only a `central` line can hold. */
+WEFT_INLINE void weft_sweep_keep(const weft_thread *k, weft_sweep *sweep, uint32_t base,
+                                 uint32_t mask, bool central)
 {
     const weft_neighbourhood *around = &k->scope->around;
-    const weft_tile *tile = around->tiles + cell / WEFT_TILE_CELLS;
-    const int reach = k->dimensions == 3;
+    if (central)
+        mask &= ~weft_shift_down(0x80000000U, (uint32_t)k->row + around->self_offset - base);
+    weft_list_put(sweep->cursor, base + (uint32_t)(31 - around->offset), mask);
+    if (mask)
+        sweep->cursor += WEFT_CURSOR_STEP;
+}
+
+/* False if the list fills first. */
+WEFT_INLINE bool weft_sweep_line(const weft_thread *k, weft_sweep *sweep, weft_line line,
+                                 uint32_t aim, bool central)
+{
+    const uint32_t *coarse = k->scope->around.coarse;
+    int32_t limit = k->scope->around.grid.coarse_limit;
+    if (sweep->cursor == sweep->full)
+        return false;
+    uint32_t base = line.begin & ~3U;
+    uint32_t mask = weft_sift(coarse + base, aim, limit) << 16 & ~0U >> (line.begin & 3);
     WEFT_NO_UNROLL
-    for (int dz = -reach; dz <= reach; dz++) {
-        weft_hop z = weft_hop_from(k, tile, cell, 2, dz);
+    while (line.end - base > 16) {
+        mask |= weft_sift(coarse + base + 16, aim, limit);
+        if (line.end - base <= 32)
+            break;
+        weft_sweep_keep(k, sweep, base, mask, central);
+        base += 32;
+        if (sweep->cursor == sweep->full) {
+            sweep->left = (line.end - base + 31) / 32;
+            return false;
+        }
+        mask = weft_sift(coarse + base, aim, limit) << 16;
+    }
+    weft_sweep_keep(k, sweep, base, mask & ~weft_shift_down(~0U, line.end - base), central);
+    return true;
+}
+
+/* What is left of line i of the mark's sheet. */
+WEFT_INLINE weft_line weft_line_from(weft_line line, uint32_t i, uint32_t mark)
+{
+    uint32_t base = line.begin & ~3U;
+    uint32_t left = mark / WEFT_MARK_WINDOW;
+    uint32_t resumed = left ? base + ((line.end - base + 31) / 32 - left) * 32 : line.begin;
+    uint32_t at = mark % WEFT_MARK_SHEET;
+    line.begin = i < at ? line.end : i > at ? line.begin : resumed;
+    return line;
+}
+
+/* Sweeps `width` cells from `x` on, in each line of the mark's stretch. `aim` is the row's coarse
+ * position in their terms. Returns the mark at which the list filled, or 0. */
+WEFT_INLINE uint32_t weft_sweep_stretch(const weft_thread *k, weft_sweep *sweep, weft_home home,
+                                        uint32_t x, uint32_t width, uint32_t aim, uint32_t mark)
+{
+    const weft_neighbourhood *around = &k->scope->around;
+    const int reach = k->dimensions == 3;
+    int dz = (int)(mark / WEFT_MARK_SHEET % 4) - reach;
+    const uint32_t *first_cell =
+        &home.tile->first_cell[mark / WEFT_MARK_STRETCH % 4][home.line + dz * WEFT_RING_WIDTH];
+    aim -= (uint32_t)dz * (around->grid.units[2] << 16);
+    WEFT_NO_UNROLL
+    do {
         weft_line lines[3];
         /* The three ranges are asked for before any is needed. */
         WEFT_UNROLL
         for (int i = 0; i < 3; i++) {
-            weft_hop y = weft_hop_from(k, tile, cell, 1, i - 1);
-            const uint32_t *begin = around->begin + (tile->link[x.link + y.link + z.link] +
-                                                     x.offset + y.offset + z.offset);
-            lines[i].begin = begin[0];
-            lines[i].end = begin[width];
+            lines[i].begin = around->begin[first_cell[i - 1] + x];
+            lines[i].end = around->begin[first_cell[i - 1] + x + width];
         }
-        uint32_t plane = aim - (uint32_t)dz * (around->grid.units[2] << 16);
+        if (__builtin_expect(mark & ~(WEFT_MARK_WINDOW - WEFT_MARK_SHEET), 0)) {
+            WEFT_UNROLL
+            for (uint32_t i = 0; i < 3; i++)
+                lines[i] = weft_line_from(lines[i], i, mark);
+            mark &= WEFT_MARK_WINDOW - WEFT_MARK_SHEET;
+        }
         WEFT_UNROLL
-        for (int i = 0; i < 3; i++)
-            weft_sweep_line(around, sweep, lines[i],
-                            plane - (uint32_t)(i - 1) * around->grid.units[1], i == 1,
-                            (uint32_t)k->row + around->self_offset);
-    }
+        for (uint32_t i = 0; i < 3; i++)
+            if (!weft_sweep_line(k, sweep, lines[i], aim - (i - 1) * around->grid.units[1], i == 1))
+                return mark + i + sweep->left * WEFT_MARK_WINDOW;
+        first_cell += WEFT_RING_WIDTH;
+        aim -= around->grid.units[2] << 16;
+        mark += WEFT_MARK_SHEET;
+    } while (reach && mark % WEFT_MARK_STRETCH < 3 * WEFT_MARK_SHEET);
+    return 0;
 }
 
-WEFT_INLINE void weft_sweep_columns(const weft_thread *k, weft_sweep *sweep)
+/* Lists windows from a mark on, and returns the next mark. */
+WEFT_INLINE uint32_t weft_sweep_from(const weft_thread *k, weft_sweep *sweep, uint32_t mark)
 {
     const weft_neighbourhood *around = &k->scope->around;
-    uint32_t cell = around->cell[k->row] & ~WEFT_CELL_BORDER;
-    /* Keeps the compiler from holding what follows from `cell` in registers for a later sweep. */
-    __asm__ volatile("" : "+r"(cell));
-    uint32_t coarse = around->own_coarse[k->row] - WEFT_COARSE_GUARD;
-    const weft_tile *tile = around->tiles + cell / WEFT_TILE_CELLS;
-    uint32_t own = cell % WEFT_TILE_X;
-    bool lower = own == 0;
-    bool upper = own == tile->last[0];
-    weft_hop x = {1, own - !lower};
-    uint32_t width = 3U - lower - upper;
-    uint32_t cells_away = 0;
+    /* Keeps the compiler from holding all that follows in registers for a later sweep: no mark
+     * names a line 3. */
+    uint32_t row = (uint32_t)k->row + (mark & mark >> 1 & 1);
+    weft_home home = weft_home_of(k, around->cell[row]);
+    uint32_t coarse = around->own_coarse[row] - WEFT_COARSE_GUARD;
+    bool lower = home.x == 0;
+    bool upper = home.x == home.tile->last;
     WEFT_NO_UNROLL
-    for (;;) {
-        weft_sweep_column(k, sweep, cell, x, width,
-                          coarse + (cells_away * around->grid.units[0] << 24));
-        if (!lower && !upper)
-            return;
-        x.link = lower ? 0 : 2;
-        x.offset = lower ? tile->before[0] : 0;
-        width = 1;
-        cells_away = lower ? x.offset + 1 : ~own;
-        upper = upper && lower;
-        lower = false;
-    }
+    do {
+        uint32_t stretch = mark / WEFT_MARK_STRETCH % 4;
+        bool alongside = stretch == WEFT_ALONGSIDE;
+        uint32_t cells_away = alongside                ? 0
+                              : stretch == WEFT_BEFORE ? home.tile->before + 1U
+                                                       : ~home.x;
+        mark = weft_sweep_stretch(k, sweep, home, alongside ? home.x - !lower : 0,
+                                  alongside ? 3U - lower - upper : 1,
+                                  coarse + (cells_away * around->grid.units[0] << 24), mark);
+        if (mark)
+            return mark;
+        mark = alongside && lower               ? WEFT_BEFORE * WEFT_MARK_STRETCH
+               : stretch != WEFT_AFTER && upper ? WEFT_AFTER * WEFT_MARK_STRETCH
+                                                : WEFT_MARK_END;
+    } while (mark != WEFT_MARK_END);
+    return mark;
 }
 
 #endif
