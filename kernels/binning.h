@@ -64,7 +64,8 @@ WEFT_INLINE void weft_send_away(const weft_binning *binning, uint32_t row, weft_
     *binning->strayed = 1;
 }
 
-WEFT_INLINE void weft_count_source(const weft_binning *binning, uint32_t source)
+/* Finds and records the cell that a source is to be counted into, or WEFT_NO_CELL. */
+WEFT_INLINE uint32_t weft_locate_source(const weft_binning *binning, uint32_t source)
 {
     uint32_t cell = WEFT_NO_CELL;
     if (source < binning->rows || weft_has_arrived(binning, source - binning->rows)) {
@@ -73,14 +74,12 @@ WEFT_INLINE void weft_count_source(const weft_binning *binning, uint32_t source)
             weft_directory_find(binning->directory, binning->directory_mask, address.place);
         /* An empty entry gives tile 0, which nobody owns. */
         cell = binning->directory[entry].first_cell + address.cell;
-        if (cell >= binning->own_begin && cell < binning->own_end) {
-            binning->coarse[source] = weft_count_up(&binning->count[cell]);
-        } else {
+        if (cell < binning->own_begin || cell >= binning->own_end) {
             cell = WEFT_NO_CELL;
             weft_send_away(binning, source, address);
         }
     }
-    binning->source_cell[source] = cell;
+    return binning->source_cell[source] = cell;
 }
 
 /* Orders the sources by cell. Their order within a cell is still a matter of timing. */
@@ -106,43 +105,54 @@ WEFT_INLINE void weft_report_duplicate(weft_fault *fault, uint64_t id)
     fault->row = id;
 }
 
-/* Ranks one of the grouped sources among those of its cell by id, and moves it there. */
-WEFT_INLINE void weft_place_source(const weft_binning *binning, const weft_cargo *cargo,
-                                   uint32_t place)
+/* How many of the grouped sources are to be moved: none if they and the ghosts would not fit. */
+WEFT_INLINE uint32_t weft_sources_kept(const weft_binning *binning)
+{
+    uint32_t kept = binning->begin[binning->own_end] - binning->begin[binning->own_begin];
+    return binning->begin[binning->cells] > binning->capacity ? 0 : kept;
+}
+
+WEFT_INLINE uint64_t weft_grouped_id(const weft_binning *binning, uint32_t place)
+{
+    return binning->id[binning->order[place]];
+}
+
+/* The ids of some consecutive places among the grouped sources, which are quicker to reach. */
+typedef struct weft_id_window {
+    const uint64_t *id;
+    uint32_t first, count;
+} weft_id_window;
+
+/* The owned row of a grouped source: those of a cell are in order of id. */
+WEFT_INLINE uint32_t weft_rank_source(const weft_binning *binning, uint32_t place, uint32_t cell,
+                                      uint64_t id, weft_id_window window)
 {
     uint32_t offset = binning->begin[binning->own_begin];
-    if (place >= binning->begin[binning->own_end] - offset ||
-        binning->begin[binning->cells] > binning->capacity)
-        return;
-    uint32_t source = binning->order[place];
-    uint32_t cell = binning->cell[place] & ~WEFT_CELL_BORDER;
-    uint32_t word[WEFT_CARRIED_WORDS];
-    WEFT_UNROLL
-    for (int i = 0; i < WEFT_CARRIED_WORDS; i++)
-        word[i] =
-            i < cargo->words ? cargo->word[i].from[(size_t)source * cargo->word[i].stride] : 0;
-    uint32_t coarse = weft_coarse_of(&binning->grid, binning->position, source);
-
-    uint64_t id = binning->id[source];
-    uint32_t row = binning->begin[cell] - offset;
-    uint32_t end = binning->begin[cell + 1] - offset;
+    uint32_t first = binning->begin[cell & ~WEFT_CELL_BORDER] - offset;
+    uint32_t end = binning->begin[(cell & ~WEFT_CELL_BORDER) + 1] - offset;
+    uint32_t row = first;
     uint32_t equal = 0;
-    for (uint32_t rival = row; rival < end; rival++) {
-        uint64_t rival_id = binning->id[binning->order[rival]];
+    if (first - window.first < window.count && end - window.first <= window.count) {
+        const uint64_t *rival = window.id + (first - window.first);
+        WEFT_NO_UNROLL
+        for (uint32_t i = 0; i < end - first; i++) {
+            row += rival[i] < id;
+            equal += rival[i] == id;
+        }
+        if (equal == 1)
+            return row;
+    }
+    row = first;
+    equal = 0;
+    WEFT_NO_UNROLL
+    for (uint32_t rival = first; rival < end; rival++) {
+        uint64_t rival_id = weft_grouped_id(binning, rival);
         row += rival_id < id || (rival_id == id && rival < place);
         equal += rival_id == id;
     }
     if (equal > 1)
         weft_report_duplicate(binning->fault, id);
-
-    size_t stored = (size_t)offset + row;
-    WEFT_UNROLL
-    for (int i = 0; i < WEFT_CARRIED_WORDS; i++)
-        if (i < cargo->words)
-            cargo->word[i].to[stored * cargo->word[i].stride] = word[i];
-    binning->coarse[stored] = coarse;
-    if (cargo->more)
-        binning->source_cell[row] = source;
+    return row;
 }
 
 WEFT_INLINE void weft_list_cell(const weft_listing *listing, int64_t i)

@@ -60,16 +60,19 @@ typedef struct weft_binning {
 } weft_binning;
 
 #define WEFT_NO_CELL UINT32_MAX
-#define WEFT_CARRIED_WORDS 16
+#define WEFT_CARRIED_FIELDS 16
+#define WEFT_CARRIED_WIDTH 32
 
-/* The fields that the sort moves itself, a word at a time. */
+/* A field of whole words that the sort moves itself. */
+typedef struct weft_carried {
+    const uint32_t *from; /* source 0 */
+    uint32_t *to;         /* stored row 0 */
+    uint32_t width;
+} weft_carried;
+
 typedef struct weft_cargo {
-    struct {
-        const uint32_t *from; /* this word of source 0 */
-        uint32_t *to;         /* this word of stored row 0 */
-        uint32_t stride;
-    } word[WEFT_CARRIED_WORDS];
-    int words;
+    weft_carried field[WEFT_CARRIED_FIELDS];
+    int fields;
     bool more; /* other fields follow: source_cell is to end as each owned row's source */
 } weft_cargo;
 

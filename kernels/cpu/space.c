@@ -23,8 +23,11 @@ static weft_status count(weft_worker *worker, const weft_binning *binning, uint3
 {
     (void)worker;
     const weft_binning job = *binning;
-    for (uint32_t source = first; source < end; source++)
-        weft_count_source(&job, source);
+    for (uint32_t source = first; source < end; source++) {
+        uint32_t cell = weft_locate_source(&job, source);
+        if (cell != WEFT_NO_CELL)
+            job.coarse[source] = job.count[cell]++;
+    }
     return WEFT_OK;
 }
 
@@ -46,8 +49,18 @@ static weft_status place(weft_worker *worker, const weft_binning *binning, const
     const weft_cargo load = *cargo;
     for (uint32_t source = 0; source < job.sources; source++)
         weft_group_source(&job, source);
-    for (uint32_t at = 0; at < job.sources; at++)
-        weft_place_source(&job, &load, at);
+    size_t offset = job.begin[job.own_begin];
+    for (uint32_t at = 0, kept = weft_sources_kept(&job); at < kept; at++) {
+        uint32_t source = job.order[at];
+        uint32_t row =
+            weft_rank_source(&job, at, job.cell[at], job.id[source], (weft_id_window){NULL, 0, 0});
+        job.coarse[offset + row] = weft_coarse_of(&job.grid, job.position, source);
+        if (load.more)
+            job.source_cell[row] = source;
+        for (const weft_carried *field = load.field; field < load.field + load.fields; field++)
+            for (size_t word = 0, width = field->width; word < width; word++)
+                field->to[(offset + row) * width + word] = field->from[source * width + word];
+    }
     return WEFT_OK;
 }
 

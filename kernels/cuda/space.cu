@@ -23,11 +23,28 @@ weft_status survey(weft_worker *worker, const weft_tile_survey *job, int64_t row
                 [job = *job] __device__(int64_t row) { weft_survey_row(&job, row); });
 }
 
+/* Rows are nearly in order already, so each run of lanes in one cell shares an atomic addition. */
+__global__ void __launch_bounds__(each_block)
+    count_runs(const __grid_constant__ weft_binning job, uint32_t first, uint32_t end)
+{
+    uint32_t source = first + static_cast<uint32_t>(thread_index()), lane = threadIdx.x % 32;
+    uint32_t cell = source < end ? weft_locate_source(&job, source) : WEFT_NO_CELL;
+    uint32_t tails = __ballot_sync(~0U, __shfl_down_sync(~0U, cell, 1) != cell) | 1U << 31;
+    uint32_t in_run = lane - (32 - __clz(tails & ((1U << lane) - 1)));
+    uint32_t tail = lane + __ffs(tails >> lane) - 1, counted = 0;
+    if (lane == tail && cell != WEFT_NO_CELL)
+        counted = atomicAdd(&job.count[cell], in_run + 1);
+    counted = __shfl_sync(~0U, counted, tail);
+    if (cell != WEFT_NO_CELL)
+        job.coarse[source] = counted + in_run;
+}
+
 weft_status count(weft_worker *worker, const weft_binning *binning, uint32_t first, uint32_t end)
 {
-    return each(worker, end - first, doing, [first, job = *binning] __device__(int64_t i) {
-        weft_count_source(&job, first + static_cast<uint32_t>(i));
-    });
+    if (first < end)
+        count_runs<<<blocks_for(end - first, each_block), each_block, 0, stream_of(worker)>>>(
+            *binning, first, end);
+    return launched(worker, doing);
 }
 
 weft_status scan(weft_worker *worker, const uint32_t *counts, uint32_t *sums, int64_t length)
@@ -38,15 +55,80 @@ weft_status scan(weft_worker *worker, const uint32_t *counts, uint32_t *sums, in
     });
 }
 
+/* A warp lays its 32 rows of a field end to end, and each lane moves every 32nd word. Rows stay
+ * near their neighbours, so whole sectors are written. `Batch` divides the width. */
+template <int Batch>
+__device__ void carry(weft_carried field, uint32_t width, uint32_t source, uint32_t row)
+{
+    WEFT_NO_UNROLL
+    for (uint32_t first = threadIdx.x % 32; first < 32 * width; first += 32 * Batch) {
+        uint32_t words[Batch];
+        WEFT_UNROLL
+        for (uint32_t j = 0, at = first; j < Batch; j++, at += 32)
+            words[j] = __ldg(field.from + at % width +
+                             size_t{__shfl_sync(~0U, source, at / width)} * width);
+        WEFT_UNROLL
+        for (uint32_t j = 0, at = first; j < Batch; j++, at += 32)
+            (field.to + at % width)[size_t{__shfl_sync(~0U, row, at / width)} * width] = words[j];
+    }
+}
+
+__device__ void carry_field(weft_carried field, uint32_t source, uint32_t row)
+{
+    if (field.width == 1)
+        field.to[row] = __ldg(field.from + source);
+    else if (field.width == 2)
+        reinterpret_cast<uint2 *>(field.to)[row] =
+            __ldg(reinterpret_cast<const uint2 *>(field.from) + source);
+    else if (field.width == 3)
+        carry<3>(field, 3, source, row);
+    else if (field.width % 2 == 0)
+        carry<2>(field, field.width, source, row);
+    else
+        carry<1>(field, field.width, source, row);
+}
+
+/* Lanes past the end repeat the last row's move. */
+__global__ void __launch_bounds__(each_block)
+    move_rows(const __grid_constant__ weft_binning job, const __grid_constant__ weft_cargo cargo)
+{
+    constexpr uint32_t MARGIN = 32, WINDOW = each_block + 2 * MARGIN;
+    __shared__ uint64_t ids[WINDOW];
+    uint32_t first = blockIdx.x * each_block, kept = weft_sources_kept(&job);
+    if (first >= kept)
+        return;
+    uint32_t at = min(first + threadIdx.x, kept - 1);
+    uint32_t source = job.order[at], cell = job.cell[at];
+    WEFT_NO_UNROLL
+    for (int i = 0; i < cargo.fields; i++)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(cargo.field[i].from +
+                                                      size_t{source} * cargo.field[i].width));
+    uint32_t margin = threadIdx.x + (threadIdx.x < MARGIN ? 0 : each_block);
+    if (threadIdx.x < 2 * MARGIN && first - MARGIN + margin < kept)
+        ids[margin] = weft_grouped_id(&job, first - MARGIN + margin);
+    uint64_t id = ids[MARGIN + threadIdx.x] = job.id[source];
+    uint32_t coarse = weft_coarse_of(&job.grid, job.position, source);
+    __syncthreads();
+    uint32_t row = weft_rank_source(&job, at, cell, id, {ids, first - MARGIN, WINDOW});
+    if (cargo.more)
+        job.source_cell[row] = source;
+    row += job.begin[job.own_begin];
+    job.coarse[row] = coarse;
+    WEFT_NO_UNROLL
+    for (int i = 0; i < cargo.fields; i++)
+        carry_field(cargo.field[i], source, row);
+}
+
 weft_status place(weft_worker *worker, const weft_binning *binning, const weft_cargo *cargo)
 {
+    if (binning->sources == 0)
+        return WEFT_OK;
     WEFT_TRY(each(worker, binning->sources, doing, [job = *binning] __device__(int64_t source) {
         weft_group_source(&job, static_cast<uint32_t>(source));
     }));
-    return each(worker, binning->sources, doing,
-                [job = *binning, load = *cargo] __device__(int64_t at) {
-                    weft_place_source(&job, &load, static_cast<uint32_t>(at));
-                });
+    move_rows<<<blocks_for(binning->sources, each_block), each_block, 0, stream_of(worker)>>>(
+        *binning, *cargo);
+    return launched(worker, doing);
 }
 
 weft_status scatter(weft_worker *worker, uint32_t *to, const uint32_t *index, const uint32_t *from,

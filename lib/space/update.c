@@ -125,30 +125,26 @@ static weft_status scan_and_report(weft_space *space, weft_resident *resident)
     return worker->ops->device->event_record(worker, space->reported);
 }
 
-/* Whether the sort moves this field itself, given the words that it has taken on before. */
-static bool fits_cargo(const weft_store *store, int words)
+/* Whether the sort moves this field itself, given the fields that it has taken on before. */
+static bool fits_cargo(const weft_store *store, int fields)
 {
-    return store->row_bytes % 4 == 0 &&
-           (uint32_t)words + store->row_bytes / 4 <= WEFT_CARRIED_WORDS;
+    return store->row_bytes % 4 == 0 && store->row_bytes / 4 <= WEFT_CARRIED_WIDTH &&
+           fields < WEFT_CARRIED_FIELDS;
 }
 
 static weft_status place_rows(weft_space *space, weft_resident *resident)
 {
     const weft_table *table = resident->table;
-    weft_cargo cargo = {.words = 0};
+    weft_cargo cargo = {.fields = 0};
     for (int i = 0; i < table->stores.count; i++) {
         const weft_store *store = weft_store_at(table, i);
         if (store->field.flags & WEFT_RECOMPUTED)
             continue;
-        if (!fits_cargo(store, cargo.words)) {
+        if (fits_cargo(store, cargo.fields))
+            cargo.field[cargo.fields++] =
+                (weft_carried){store->field.data, store->spare, store->row_bytes / 4};
+        else
             cargo.more = true;
-            continue;
-        }
-        for (uint32_t word = 0; word < store->row_bytes / 4; word++, cargo.words++) {
-            cargo.word[cargo.words].from = (const uint32_t *)store->field.data + word;
-            cargo.word[cargo.words].to = (uint32_t *)store->spare + word;
-            cargo.word[cargo.words].stride = store->row_bytes / 4;
-        }
     }
     weft_worker *worker = &space->context->worker;
     return worker->ops->space->place(worker, &resident->binning, &cargo);
@@ -161,14 +157,14 @@ static weft_status accept_rows(weft_space *space, weft_resident *resident)
     weft_table *table = resident->table;
     const weft_report *report = resident->report;
     int64_t rows = report->own_end - report->own_begin;
-    for (int i = 0, words = 0; i < table->stores.count; i++) {
+    for (int i = 0, carried = 0; i < table->stores.count; i++) {
         weft_store *store = weft_store_at(table, i);
         store->shared = (store->field.flags & (WEFT_GHOST | WEFT_RECOMPUTED)) == WEFT_GHOST;
         if (store->field.flags & WEFT_RECOMPUTED)
             continue;
         char *sorted = store->spare;
-        if (fits_cargo(store, words))
-            words += (int)store->row_bytes / 4;
+        if (fits_cargo(store, carried))
+            carried++;
         else
             WEFT_TRY(worker->ops->rows->gather(
                 worker, sorted + (size_t)report->own_begin * store->row_bytes, store->field.data,
