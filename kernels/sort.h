@@ -44,20 +44,23 @@ WEFT_FUNCTION void weft_decode_one(weft_type type, void *codes, uint64_t bias, i
     weft_word_store(codes, bytes, i, weft_key_decode(type, weft_word_load(codes, bytes, i) + bias));
 }
 
-/* A stable sort of unsigned keys by bits [0, bits). Keys and values are both sorted in place, or
- * both into separate arrays. */
+/* A stable sort of unsigned keys by bits [first_bit, bits). Keys and values are both sorted in
+ * place, or both into separate arrays. */
 typedef struct weft_radix_job {
     const void *keys, *values;
     void *sorted_keys, *sorted_values;
     size_t key_bytes;   /* 4 or 8 */
     size_t value_bytes; /* 0, 4 or 8 */
     int64_t count;      /* below 2^32 */
-    int bits;           /* at least 1 */
+    int bits;           /* more than first_bit */
+    int first_bit;
 } weft_radix_job;
 
 typedef struct weft_sort_ops {
     /* Adds the keys to *survey. */
     weft_status (*survey)(weft_worker *worker, weft_key_array keys, weft_survey *survey);
+    /* The same for bare unsigned keys, with so few threads that a sort can run beside it. */
+    weft_status (*survey_aside)(weft_worker *worker, weft_key_array keys, weft_survey *survey);
     /* Lowers *first to the position of the first key that is below the one before it, or with
      * `distinct` equal to it. */
     weft_status (*find_disorder)(weft_worker *worker, weft_key_array keys, bool distinct,

@@ -115,6 +115,7 @@ libweft_la_SOURCES += lib/search/internal.h
 libweft_la_SOURCES += lib/search/routed.c
 libweft_la_SOURCES += lib/sort.h
 libweft_la_SOURCES += lib/sort/arrays.c
+libweft_la_SOURCES += lib/sort/guess.c
 libweft_la_SOURCES += lib/sort/ids.c
 libweft_la_SOURCES += lib/sort/internal.h
 libweft_la_SOURCES += lib/sort/keys.c

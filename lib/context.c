@@ -173,6 +173,7 @@ void weft_context_destroy(weft_context *context)
         weft_free(context, worker->blocks[worker->block_count - 1].data);
     weft_timers_free(context);
     device->event_destroy(worker, context->idle);
+    device->stream_destroy(worker, context->side_stream);
     device->stream_destroy(worker, context->own_stream);
     if (!context->lost && context->node != MPI_COMM_NULL) {
         MPI_Comm_free(&context->node);

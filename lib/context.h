@@ -62,8 +62,9 @@ struct weft_context {
     int rank, ranks;
     bool lost; /* a wait for other ranks failed: nothing more may be communicated */
     struct weft_link *link;
-    void *idle;       /* an event for weft_wait */
-    void *own_stream; /* unless the caller gave one */
+    void *idle;        /* an event for weft_wait */
+    void *own_stream;  /* unless the caller gave one */
+    void *side_stream; /* made by the first sort that needs it */
 
     uint64_t seed;
     int64_t step;

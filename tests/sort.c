@@ -115,25 +115,49 @@ static void sorts_locally(weft_context *context)
         }
 }
 
-/* Enough keys to be sampled, of which only the last has high bits set. */
+/* Enough keys to be sampled, in descending pairs, and then one that the sample misses. */
 static void is_not_misled_by_a_sample(weft_context *context)
 {
     enum {
-        COUNT = (1 << 22) + 1
+        PAIRS = 1 << 21,
+        COUNT = 2 * PAIRS + 1
     };
-    uint32_t *keys = test_host(COUNT * sizeof *keys);
-    for (int wide = 0; wide < 2; wide++) {
-        uint32_t step = wide ? 512 : 1;
-        for (uint32_t i = 0; i < COUNT; i++)
-            keys[i] = i == COUNT - 1 ? 3U << 30 : (COUNT - 2 - i) * step;
-        uint32_t *device = test_upload(context, keys, COUNT * sizeof *keys);
-        CHECK_OK(
-            weft_sort_local(context, &(weft_keys){WEFT_U32, device, COUNT, 0, 0}, device, NULL));
-        const uint32_t *sorted = test_download(context, device, COUNT * sizeof *keys);
-        uint32_t right = 0;
-        while (right < COUNT - 1 && sorted[right] == right * step)
-            right++;
-        CHECK(right == COUNT - 1 && sorted[right] == 3U << 30);
+    static const struct {
+        weft_type type;
+        uint64_t step, last; /* as bits */
+        bool in_place, comes_first;
+    } trials[] = {{WEFT_U32, 1, 3U << 30, true, false},    {WEFT_U32, 512, 3U << 30, true, false},
+                  {WEFT_U32, 1, PAIRS, false, false},      {WEFT_U32, 1, 3U << 30, false, false},
+                  {WEFT_U64, 1, 1ULL << 50, false, false}, {WEFT_I32, 1, 3U << 30, false, true},
+                  {WEFT_F32, 1, 0xffc00000U, false, false}};
+    for (size_t t = 0; t < TEST_LENGTH(trials); t++) {
+        size_t bytes = weft_type_size(trials[t].type);
+        char *keys = test_host(COUNT * bytes);
+        uint32_t *order = test_host(COUNT * sizeof *order);
+        for (uint32_t i = 0; i < COUNT; i++) {
+            uint64_t key = i / 2 < PAIRS ? (PAIRS - 1 - i / 2) * trials[t].step : trials[t].last;
+            memcpy(keys + i * bytes, &key, bytes);
+            order[i] = i;
+        }
+        void *given = test_upload(context, keys, COUNT * bytes);
+        void *values = test_upload(context, order, COUNT * sizeof *order);
+        void *sorted = trials[t].in_place ? given : test_device(context, COUNT * bytes);
+        weft_sort_options options = {sizeof options, values, values, sizeof *order};
+        if (!trials[t].in_place)
+            options.sorted_values = test_device(context, COUNT * sizeof *order);
+        CHECK_OK(weft_sort_local(context, &(weft_keys){trials[t].type, given, COUNT, 0, 0}, sorted,
+                                 &options));
+        const char *found = test_download(context, sorted, COUNT * bytes);
+        order = test_download(context, options.sorted_values, COUNT * sizeof *order);
+        uint32_t wrong = 0;
+        for (uint32_t i = 0; i < COUNT; i++) {
+            uint32_t place = (i + trials[t].comes_first) % COUNT;
+            uint32_t source = i / 2 < PAIRS ? (2 * PAIRS - 1 - i) ^ 1 : i;
+            wrong += order[place] != source ||
+                     memcmp(found + place * bytes, keys + source * bytes, bytes) != 0;
+        }
+        CHECK_THAT(wrong == 0, "trial %zu has %u keys out of place", t, wrong);
+        test_release(context);
     }
 }
 

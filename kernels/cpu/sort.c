@@ -101,8 +101,10 @@ static weft_status sort(weft_worker *worker, const weft_radix_job *job, weft_blo
     pairs sorted = {job->sorted_keys, job->sorted_values};
     pairs spare = {workspace.data,
                    (char *)workspace.data + weft_padded_bytes(job->count, job->key_bytes)};
-    radix_pass pass = {.from = {(void *)job->keys, (void *)job->values}, .count = job->count};
-    int passes = (job->bits + DIGIT_BITS_MAX - 1) / DIGIT_BITS_MAX;
+    radix_pass pass = {.from = {(void *)job->keys, (void *)job->values},
+                       .count = job->count,
+                       .shift = job->first_bit};
+    int passes = (job->bits - pass.shift + DIGIT_BITS_MAX - 1) / DIGIT_BITS_MAX;
     bool to_spare = job->keys == job->sorted_keys || passes % 2 == 0;
     for (; passes > 0; passes--, to_spare = !to_spare) {
         int digit_bits = (job->bits - pass.shift) / passes;
@@ -124,6 +126,7 @@ static weft_status sort(weft_worker *worker, const weft_radix_job *job, weft_blo
 }
 
 const weft_sort_ops weft_cpu_sort_ops = {.survey = survey,
+                                         .survey_aside = survey,
                                          .find_disorder = find_disorder,
                                          .encode = encode,
                                          .decode = decode,

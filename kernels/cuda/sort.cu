@@ -40,6 +40,30 @@ template <weft_type Type> __global__ void survey_keys(weft_key_array keys, weft_
     raise_to_warp_maximum(&survey->lossy, mine.lossy);
 }
 
+/* One block of these fits in the registers that CUB's sort leaves free on a multiprocessor. */
+constexpr int ASIDE_THREADS = 128;
+
+template <class Word>
+__global__ void __launch_bounds__(ASIDE_THREADS, 16)
+    survey_words(const void *keys, uint32_t count, weft_survey *survey)
+{
+    constexpr uint32_t IN_FLIGHT = 64 / sizeof(Word), STEP = IN_FLIGHT * ASIDE_THREADS;
+    const Word *words = static_cast<const Word *>(keys);
+    Word low = words[0], high = low;
+    auto add = [&](Word word) { low = min(low, word), high = max(high, word); };
+    WEFT_NO_UNROLL
+    for (uint32_t step = blockIdx.x; step < count / STEP; step += gridDim.x) {
+        const Word *mine = words + size_t{step} * STEP + threadIdx.x;
+        WEFT_UNROLL
+        for (uint32_t i = 0; i < STEP; i += ASIDE_THREADS)
+            add(__ldcs(mine + i));
+    }
+    for (uint32_t i = thread_index(); i < count % STEP; i += gridDim.x * ASIDE_THREADS)
+        add(words[count - 1 - i]);
+    raise_to_warp_maximum(&survey->inverted_low, ~uint64_t{low});
+    raise_to_warp_maximum(&survey->high, high);
+}
+
 __global__ void find_misplaced(weft_key_array keys, bool distinct, uint64_t *first)
 {
     int64_t i = thread_index() + 1;
@@ -70,6 +94,19 @@ weft_status survey(weft_worker *worker, weft_key_array keys, weft_survey *result
     with_key_type(keys.type, [&](auto type) {
         survey_keys<type()><<<blocks, THREADS, 0, stream_of(worker)>>>(keys, result);
     });
+    return launched(worker, "finding the range of keys");
+}
+
+/* Kernels share a multiprocessor only if they divide its memory alike between cache and shared
+ * memory, so this one asks for about what the sort does. */
+weft_status survey_aside(weft_worker *worker, weft_key_array keys, weft_survey *result)
+{
+    constexpr int SHARED_PERCENT = 44;
+    auto *kernel = keys.type == WEFT_U32 ? survey_words<uint32_t> : survey_words<uint64_t>;
+    cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, SHARED_PERCENT);
+    if (keys.count > 0)
+        kernel<<<blocks_for(worker->multiprocessors, 2), ASIDE_THREADS, 0, stream_of(worker)>>>(
+            keys.first, static_cast<uint32_t>(keys.count), result);
     return launched(worker, "finding the range of keys");
 }
 
@@ -121,7 +158,7 @@ cudaError_t sort_apart(const weft_radix_job &job, char *workspace, size_t &bytes
     return cub::DeviceRadixSort::SortPairs(
         workspace, bytes, static_cast<const Key *>(job.keys), static_cast<Key *>(job.sorted_keys),
         static_cast<const Value *>(job.values), static_cast<Value *>(job.sorted_values),
-        static_cast<uint32_t>(job.count), 0, job.bits, stream);
+        static_cast<uint32_t>(job.count), job.first_bit, job.bits, stream);
 }
 
 template <class Key, class Value>
@@ -135,8 +172,9 @@ cudaError_t sort_in_place(const weft_radix_job &job, char *workspace, size_t &by
     cub::DoubleBuffer<Value> values(static_cast<Value *>(job.sorted_values),
                                     static_cast<Value *>(at(values_at)));
     size_t rest = workspace ? bytes - rest_at : 0;
-    cudaError_t error = cub::DeviceRadixSort::SortPairs(
-        at(rest_at), rest, keys, values, static_cast<uint32_t>(job.count), 0, job.bits, stream);
+    cudaError_t error = cub::DeviceRadixSort::SortPairs(at(rest_at), rest, keys, values,
+                                                        static_cast<uint32_t>(job.count),
+                                                        job.first_bit, job.bits, stream);
     bytes = rest_at + rest;
     if (error == cudaSuccess && workspace)
         error = copy_back(job.sorted_keys, keys, job.count, stream);
@@ -179,5 +217,5 @@ weft_status sort(weft_worker *worker, const weft_radix_job *job, weft_block work
 
 } // namespace
 
-const weft_sort_ops weft_cuda_sort_ops = {survey, find_disorder,   encode,
+const weft_sort_ops weft_cuda_sort_ops = {survey, survey_aside,    find_disorder, encode,
                                           decode, workspace_bytes, sort};

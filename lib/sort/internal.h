@@ -29,7 +29,9 @@ weft_status weft_keys_range(weft_context *context, weft_key_array keys, weft_cod
 weft_status weft_keys_range_all(weft_context *context, weft_key_array keys, weft_code_range *range,
                                 int64_t *total);
 
-/* The bits that it takes to tell the codes apart once range.low is subtracted, at least 1. */
+/* The bits that it takes to tell the codes apart, at least 1: as they are, and once range.low is
+ * subtracted. */
+int weft_differing_bits(weft_code_range range);
 int weft_range_bits(weft_code_range range);
 
 /* One rank's part of keys that span the ranks. */
@@ -64,6 +66,15 @@ typedef struct weft_sort_request {
 
 /* Local; waits. With `together` it is collective, and no rank writes its result unless all can. */
 weft_status weft_sort_run(weft_context *context, const weft_sort_request *request, bool together);
+
+/* Local. Scratch for a radix sort, of at least so many bytes. */
+weft_status weft_sort_workspace(weft_worker *worker, const weft_radix_job *job, size_t at_least,
+                                weft_block *workspace);
+
+/* Local; waits. Sorts bare keys into separate arrays, by job.bits and any more that they prove to
+ * need. *sorted is false if negative keys or NaNs turn up, whose bits are not in order. */
+weft_status weft_sort_on_a_guess(weft_context *context, weft_type type, weft_radix_job job,
+                                 bool *sorted);
 
 /* An exchange in which each rank sends consecutive items to rank 0, rank 1 and so on. */
 typedef struct weft_route {

@@ -90,6 +90,11 @@ weft_status weft_keys_range_all(weft_context *context, weft_key_array keys, weft
     return WEFT_OK;
 }
 
+int weft_differing_bits(weft_code_range range)
+{
+    return 64 - __builtin_clzll((range.low ^ range.high) | 1);
+}
+
 int weft_range_bits(weft_code_range range)
 {
     return 64 - __builtin_clzll((range.high - range.low) | 1);

@@ -17,6 +17,7 @@ typedef enum sort_method {
 
 /* A sort with all its memory in hand. */
 typedef struct sort_plan {
+    bool done; /* nothing is left to carry out */
     sort_method method;
     weft_encoding encoding;
     weft_radix_job job;
@@ -35,29 +36,6 @@ static bool values_can_ride(const weft_sort_request *r)
            (in_step && in_words(r->values, r->sorted_values, r->value_bytes));
 }
 
-/* The bits that it takes to tell the codes apart as they are. */
-static int differing_bits(weft_code_range range)
-{
-    return 64 - __builtin_clzll((range.low ^ range.high) | 1);
-}
-
-/* A range that covers the keys. If a sample of integers already needs the sort's last pass, the
- * rest have nothing to tell. */
-static weft_status covering_range(weft_context *context, weft_key_array keys,
-                                  weft_code_range *range)
-{
-    if (keys.count >= SAMPLED_MIN && weft_key_is_unsigned(keys.type)) {
-        weft_key_array sample = {keys.type, keys.first,
-                                 keys.stride * (size_t)(keys.count / SAMPLE_KEYS), SAMPLE_KEYS};
-        WEFT_TRY(weft_keys_range(context, sample, range));
-        if (weft_range_bits(*range) > 8 * (int)weft_type_size(keys.type) - DIGIT_BITS) {
-            *range = (weft_code_range){0, weft_code_max(keys.type), false};
-            return WEFT_OK;
-        }
-    }
-    return weft_keys_range(context, keys, range);
-}
-
 static sort_method choose_method(const weft_sort_request *r, weft_code_range range)
 {
     weft_type type = r->keys.type;
@@ -67,21 +45,26 @@ static sort_method choose_method(const weft_sort_request *r, weft_code_range ran
     }
     bool ordered = weft_key_is_unsigned(type) || range.low >= weft_key_sign(type);
     /* Coding costs about one pass, and may save several if the keys straddle a power of two. */
-    bool compact = differing_bits(range) <= weft_range_bits(range) + 2 * DIGIT_BITS;
+    bool compact = weft_differing_bits(range) <= weft_range_bits(range) + 2 * DIGIT_BITS;
     return ordered && compact ? SORT_KEYS : SORT_CODES;
+}
+
+static weft_radix_job bare_job(const weft_sort_request *r, int bits)
+{
+    return (weft_radix_job){.keys = r->records,
+                            .values = r->values,
+                            .sorted_keys = r->sorted_records,
+                            .sorted_values = r->sorted_values,
+                            .key_bytes = r->keys.stride,
+                            .value_bytes = r->value_bytes,
+                            .count = r->keys.count,
+                            .bits = bits};
 }
 
 static weft_status plan_bare(weft_context *context, const weft_sort_request *r,
                              weft_code_range range, sort_plan *plan)
 {
-    plan->job = (weft_radix_job){.keys = r->records,
-                                 .values = r->values,
-                                 .sorted_keys = r->sorted_records,
-                                 .sorted_values = r->sorted_values,
-                                 .key_bytes = r->keys.stride,
-                                 .value_bytes = r->value_bytes,
-                                 .count = r->keys.count,
-                                 .bits = differing_bits(range)};
+    plan->job = bare_job(r, weft_differing_bits(range));
     if (plan->method == SORT_KEYS)
         return WEFT_OK;
     plan->encoding = (weft_encoding){range.low, r->sorted_records, r->keys.stride, NULL};
@@ -119,8 +102,8 @@ static weft_status plan_extracted(weft_context *context, const weft_sort_request
     return weft_scratch_items(context, job->count, job->key_bytes, (void *)&job->sorted_keys);
 }
 
-static weft_status take_workspace(weft_worker *worker, const weft_radix_job *job, size_t at_least,
-                                  weft_block *workspace)
+weft_status weft_sort_workspace(weft_worker *worker, const weft_radix_job *job, size_t at_least,
+                                weft_block *workspace)
 {
     WEFT_TRY(worker->ops->sort->workspace(worker, job, &workspace->bytes));
     if (workspace->bytes < at_least)
@@ -128,10 +111,38 @@ static weft_status take_workspace(weft_worker *worker, const weft_radix_job *job
     return weft_scratch_take(worker, workspace->bytes, &workspace->data);
 }
 
-static weft_status make_plan(weft_context *context, const weft_sort_request *r, sort_plan *plan)
+/* Finds a range that covers the keys, unless a guess sorts them first. If a sample of unsigned keys
+ * already needs the sort's last pass, the rest have nothing to tell. */
+static weft_status cover_keys(weft_context *context, const weft_sort_request *r, bool may_write,
+                              weft_code_range *range, sort_plan *plan)
+{
+    weft_key_array keys = r->keys;
+    bool is_unsigned = weft_key_is_unsigned(keys.type);
+    bool may_guess = may_write && r->records != r->sorted_records;
+    if (keys.count < SAMPLED_MIN || !(is_unsigned || may_guess))
+        return weft_keys_range(context, keys, range);
+    weft_key_array sample = {keys.type, keys.first,
+                             keys.stride * (size_t)(keys.count / SAMPLE_KEYS), SAMPLE_KEYS};
+    WEFT_TRY(weft_keys_range(context, sample, range));
+    if (is_unsigned && weft_range_bits(*range) > 8 * (int)weft_type_size(keys.type) - DIGIT_BITS) {
+        *range = (weft_code_range){0, weft_code_max(keys.type), false};
+        return WEFT_OK;
+    }
+    if (may_guess && choose_method(r, *range) == SORT_KEYS) {
+        int digits = (weft_differing_bits(*range) + DIGIT_BITS - 1) / DIGIT_BITS;
+        WEFT_TRY(weft_sort_on_a_guess(context, keys.type, bare_job(r, digits * DIGIT_BITS),
+                                      &plan->done));
+    }
+    return plan->done ? WEFT_OK : weft_keys_range(context, keys, range);
+}
+
+static weft_status make_plan(weft_context *context, const weft_sort_request *r, bool may_write,
+                             sort_plan *plan)
 {
     weft_code_range range;
-    WEFT_TRY(covering_range(context, r->keys, &range));
+    WEFT_TRY(cover_keys(context, r, may_write, &range, plan));
+    if (plan->done)
+        return WEFT_OK;
     plan->method = choose_method(r, range);
     if (plan->method == SORT_KEYS || plan->method == SORT_CODES)
         WEFT_TRY(plan_bare(context, r, range, plan));
@@ -142,8 +153,8 @@ static weft_status make_plan(weft_context *context, const weft_sort_request *r, 
         staged = r->keys.stride;
     if (plan->method == SORT_INDEX && r->values == r->sorted_values && r->value_bytes > staged)
         staged = r->value_bytes;
-    return take_workspace(&context->worker, &plan->job, staged * (size_t)r->keys.count,
-                          &plan->workspace);
+    return weft_sort_workspace(&context->worker, &plan->job, staged * (size_t)r->keys.count,
+                               &plan->workspace);
 }
 
 static weft_status fetch(weft_worker *worker, const sort_plan *plan, void *to, const void *from,
@@ -175,12 +186,12 @@ static weft_status carry_out(weft_worker *worker, const weft_sort_request *r, co
 
 weft_status weft_sort_run(weft_context *context, const weft_sort_request *request, bool together)
 {
-    sort_plan plan = {0};
+    sort_plan plan = {.done = request->keys.count == 0};
     int mark = weft_scratch_mark(&context->worker);
-    weft_status status = request->keys.count ? make_plan(context, request, &plan) : WEFT_OK;
+    weft_status status = plan.done ? WEFT_OK : make_plan(context, request, !together, &plan);
     if (together)
         status = weft_agree(context, status);
-    if (status == WEFT_OK && request->keys.count)
+    if (status == WEFT_OK && !plan.done)
         status = carry_out(&context->worker, request, &plan);
     weft_scratch_release(&context->worker, mark);
     return status;
@@ -189,7 +200,7 @@ weft_status weft_sort_run(weft_context *context, const weft_sort_request *reques
 static weft_status sort_words(weft_worker *worker, const weft_radix_job *job)
 {
     weft_block workspace = {0};
-    WEFT_TRY(take_workspace(worker, job, 0, &workspace));
+    WEFT_TRY(weft_sort_workspace(worker, job, 0, &workspace));
     weft_key_array keys = weft_bare_keys(weft_code_type(job->key_bytes), job->keys, job->count);
     if (job->values)
         WEFT_TRY(
@@ -201,7 +212,7 @@ weft_status weft_sort_codes(weft_context *context, void *codes, size_t code_byte
                             int64_t count, int bits)
 {
     WEFT_TRY(weft_count_check(context, count, "keys"));
-    weft_radix_job job = {codes, index, codes, index, code_bytes, index ? 4 : 0, count, bits};
+    weft_radix_job job = {codes, index, codes, index, code_bytes, index ? 4 : 0, count, bits, 0};
     int mark = weft_scratch_mark(&context->worker);
     weft_status status = sort_words(&context->worker, &job);
     weft_scratch_release(&context->worker, mark);
