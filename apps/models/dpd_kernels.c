@@ -1,5 +1,5 @@
 /* The kernels of the dissipative particle dynamics fluid. */
-#define WEFT_BLOCKS_AT_ONCE 9
+#define WEFT_BLOCKS_AT_ONCE 10
 #include <weft/kernel.h>
 
 enum {

@@ -27,16 +27,8 @@ WEFT_INLINE weft_neighbour weft_neighbours_start(weft_thread *k)
 {
     weft_require_neighbours(k);
     weft_insist(k, !k->visiting, WEFT_FAULT_NESTED);
-    const weft_fixed *raw = weft_raw_position(k);
-    weft_neighbour n = {0,
-                        {0, 0, 0},
-                        0,
-                        {raw[0], raw[1], k->dimensions == 3 ? raw[2] : 0},
-                        k->scope->id[k->row],
-                        {0, 0},
-                        0,
-                        0,
-                        false};
+    weft_require_precision(k);
+    weft_neighbour n = {0, {0, 0, 0}, 0, {0, 0, 0}, 0, {0, 0}, 0, 0, false};
     return n;
 }
 
@@ -47,9 +39,15 @@ WEFT_INLINE bool weft_neighbours_list(weft_thread *k, weft_neighbour *n)
     if (!k->visiting)
         return false;
     weft_cursor start = weft_list_start(k);
-    weft_sweep sweep = {start, start + WEFT_WINDOWS * WEFT_CURSOR_STEP, 0};
+    weft_sweep sweep = {start, 0};
     uint32_t mark = weft_sweep_from(k, &sweep, n->window.top);
     weft_list_put(sweep.cursor, mark, 0);
+    size_t row = weft_row_at(k, mark);
+    const weft_fixed *raw = (const weft_fixed *)k->scope->position + row * (size_t)k->dimensions;
+    WEFT_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        n->origin[axis] = axis < k->dimensions ? raw[axis] : 0;
+    n->id = k->scope->id[row];
     /* A CPU takes the whole list at once. */
     n->cursor = WEFT_HOST ? sweep.cursor : start;
     n->window = weft_list_get(n->cursor);

@@ -5,6 +5,7 @@
 
 #include <weft/access.h>
 #include <weft/draws.h>
+#include <weft/rotate.h>
 
 /* The precision of moves and separations. Define WEFT_DOUBLE first for a box of 64 bits. */
 #ifdef WEFT_DOUBLE
@@ -34,11 +35,15 @@ WEFT_INLINE int64_t weft_now(const weft_thread *k)
     return k->scope->step;
 }
 
+WEFT_INLINE void weft_require_precision(const weft_thread *k)
+{
+    weft_insist(k, k->scope->frame.bits == 8 * (int)sizeof(weft_fixed), WEFT_FAULT_PRECISION);
+}
+
 WEFT_INLINE weft_fixed *weft_raw_position(const weft_thread *k)
 {
-    const weft_scope *scope = k->scope;
-    weft_insist(k, scope->frame.bits == 8 * (int)sizeof(weft_fixed), WEFT_FAULT_PRECISION);
-    return (weft_fixed *)scope->position + k->row * k->dimensions;
+    weft_require_precision(k);
+    return (weft_fixed *)k->scope->position + k->row * k->dimensions;
 }
 
 /* One coordinate of the row, in the box's units; 0 for the z of a plane. */
@@ -56,12 +61,14 @@ WEFT_INLINE void weft_relocate(const weft_thread *k, const weft_fixed *moved, co
     const weft_scope *scope = k->scope;
     int dimensions = k->dimensions;
     weft_insist(k, scope->around.tiles == NULL, WEFT_FAULT_RESTLESS);
-    weft_fixed *raw = weft_raw_position(k);
+    if (dimensions == 3)
+        weft_record_store(weft_raw_position(k), moved, 3 * sizeof *moved);
+    else
+        weft_record_store(weft_raw_position(k), moved, 2 * sizeof *moved);
     WEFT_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         if (axis >= dimensions)
             break;
-        raw[axis] = moved[axis];
         if (scope->image && (turns[axis] || !relative)) {
             uint32_t *image = (uint32_t *)scope->image + k->row * dimensions + axis;
             *image = (relative ? *image : 0) + (uint32_t)turns[axis];

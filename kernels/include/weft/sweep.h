@@ -35,10 +35,20 @@ typedef struct __attribute__((aligned(8))) weft_window {
 typedef uint32_t weft_cursor;
 #define WEFT_CURSOR_STEP (WEFT_BLOCK * 8)
 
-WEFT_INLINE weft_cursor weft_list_start(const weft_thread *)
+WEFT_INLINE weft_cursor weft_lists(void)
 {
     __shared__ weft_window windows[WEFT_WINDOWS + 1][WEFT_BLOCK];
-    return (uint32_t)__cvta_generic_to_shared(&windows[0][threadIdx.x]);
+    return (uint32_t)__cvta_generic_to_shared(windows);
+}
+
+WEFT_INLINE weft_cursor weft_list_start(const weft_thread *)
+{
+    return weft_lists() + threadIdx.x * (uint32_t)sizeof(weft_window);
+}
+
+WEFT_INLINE bool weft_list_full(const weft_thread *, weft_cursor at)
+{
+    return at >= weft_lists() + WEFT_WINDOWS * WEFT_CURSOR_STEP;
 }
 
 WEFT_INLINE void weft_list_put(weft_cursor at, uint32_t top, uint32_t mask)
@@ -75,6 +85,11 @@ typedef struct weft_batch {
 WEFT_INLINE weft_cursor weft_list_start(const weft_thread *k)
 {
     return k->batch->windows;
+}
+
+WEFT_INLINE bool weft_list_full(const weft_thread *k, weft_cursor at)
+{
+    return at == k->batch->windows + WEFT_WINDOWS;
 }
 
 WEFT_INLINE void weft_list_put(weft_cursor at, uint32_t top, uint32_t mask)
@@ -213,10 +228,17 @@ WEFT_INLINE weft_range weft_cell_range(const weft_thread *k, int dx, int dy, int
 #define WEFT_MARK_SHEET 4U
 #define WEFT_MARK_STRETCH 16U
 #define WEFT_MARK_WINDOW 64U
-#define WEFT_MARK_END 63U
+#define WEFT_MARK_END (WEFT_STRETCHES * WEFT_MARK_STRETCH)
+
+/* The thread's row, for no mark names a line 3. The compiler cannot tell, and so does not load what
+ * follows from the row early, to hold it in registers through other work. */
+WEFT_INLINE uint32_t weft_row_at(const weft_thread *k, uint32_t mark)
+{
+    return (uint32_t)k->row + (mark & mark >> 1 & 1);
+}
 
 typedef struct weft_sweep {
-    weft_cursor cursor, full;
+    weft_cursor cursor;
     uint32_t left; /* windows, of the line in which the list filled */
 } weft_sweep;
 
@@ -243,7 +265,7 @@ WEFT_INLINE bool weft_sweep_line(const weft_thread *k, weft_sweep *sweep, weft_l
 {
     const uint32_t *coarse = k->scope->around.coarse;
     int32_t limit = k->scope->around.grid.coarse_limit;
-    if (sweep->cursor == sweep->full)
+    if (weft_list_full(k, sweep->cursor))
         return false;
     uint32_t base = line.begin & ~3U;
     uint32_t mask = weft_sift(coarse + base, aim, limit) << 16 & ~0U >> (line.begin & 3);
@@ -254,7 +276,7 @@ WEFT_INLINE bool weft_sweep_line(const weft_thread *k, weft_sweep *sweep, weft_l
             break;
         weft_sweep_keep(k, sweep, base, mask, central);
         base += 32;
-        if (sweep->cursor == sweep->full) {
+        if (weft_list_full(k, sweep->cursor)) {
             sweep->left = (line.end - base + 31) / 32;
             return false;
         }
@@ -316,9 +338,7 @@ WEFT_INLINE uint32_t weft_sweep_stretch(const weft_thread *k, weft_sweep *sweep,
 WEFT_INLINE uint32_t weft_sweep_from(const weft_thread *k, weft_sweep *sweep, uint32_t mark)
 {
     const weft_neighbourhood *around = &k->scope->around;
-    /* Keeps the compiler from holding all that follows in registers for a later sweep: no mark
-     * names a line 3. */
-    uint32_t row = (uint32_t)k->row + (mark & mark >> 1 & 1);
+    uint32_t row = weft_row_at(k, mark);
     weft_home home = weft_home_of(k, around->cell[row]);
     uint32_t coarse = around->own_coarse[row] - WEFT_COARSE_GUARD;
     bool lower = home.x == 0;
