@@ -44,8 +44,7 @@ template <weft_type Type> __global__ void survey_keys(weft_key_array keys, weft_
 constexpr int ASIDE_THREADS = 128;
 
 template <class Word>
-__global__ void __launch_bounds__(ASIDE_THREADS, 16)
-    survey_words(const void *keys, uint32_t count, weft_survey *survey)
+__global__ void __maxnreg__(32) survey_words(const void *keys, uint32_t count, weft_survey *survey)
 {
     constexpr uint32_t IN_FLIGHT = 64 / sizeof(Word), STEP = IN_FLIGHT * ASIDE_THREADS;
     const Word *words = static_cast<const Word *>(keys);
