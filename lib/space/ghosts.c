@@ -65,6 +65,10 @@ static weft_status send(weft_space *space, const weft_traffic *traffic)
     weft_status status = fork_stream(space);
     if (status == WEFT_OK)
         status = weft_exchange_start(space->context, traffic);
+    /* A CPU cannot drive MPI while it computes. To wait between the interior and the border would
+     * cost every rank the longest time of each, and domains differ in how they divide. */
+    if (status == WEFT_OK && worker->ops->on_host)
+        status = weft_exchange_finish(space->context);
     worker->stream = main_stream;
     space->ghosts_pending = true;
     return status;
