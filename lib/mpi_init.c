@@ -44,7 +44,7 @@ static void open_gpu_early(int argc, char **argv)
 void weft_mpi_init(int *argc, char ***argv)
 {
     int provided = 0;
-    open_gpu_early(argc ? *argc : 0, argv ? *argv : NULL);
+    open_gpu_early(argc && argv ? *argc : 0, argv ? *argv : NULL);
     /* Checkpoints are written by a second thread, which makes no MPI call. */
     MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
 }

@@ -96,6 +96,7 @@ static const world worlds[] = {
     {"clumps in a vast box", 3, {3000, 2000, 1000}, 600, CLUMPS, 1.5, 0, 0},
     {"wide cells", 3, {11, 7, 3}, 700, SPREAD, 0.4, 0, 3.4},
     {"a plane", 2, {45, 37.7, 0}, 1500, SPREAD, 0.7, 0, 0},
+    {"a crowded plane", 2, {3, 3, 0}, 2500, SPREAD, 0.3, 0, 0},
     {"an open plane", 2, {9, 2.2, 0}, 200, SPREAD, 1, 1, 0},
 };
 

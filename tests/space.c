@@ -396,6 +396,41 @@ static void misuse(weft_context *context)
     CHECK_FAILS(weft_space_create(small, &unit_radius, &space), WEFT_ERROR_ARGUMENT, "twice the");
 }
 
+static uint32_t word_of(uint64_t id, int field, int part)
+{
+    return (uint32_t)id * 4096 + (uint32_t)(64 * field + part);
+}
+
+/* More fields, and wider ones, than the sort into cells moves by itself. */
+static void fields_follow_their_rows(weft_context *context)
+{
+    static const int widths[] = {1, 2, 3, 4, 5, 6, 31, 32, 33, 1, 1, 1, 1, 1, 1, 1, 1, 1, 3};
+    weft_space *space;
+    weft_table *table = start(context, 3001, 9, false, &space);
+    for (int moved = 0; moved < 2; moved++) {
+        int64_t rows = weft_table_rows(table);
+        uint64_t *id = test_host((size_t)rows * sizeof *id);
+        CHECK_OK(weft_table_read(table, "id", WEFT_U64, 0, rows, id));
+        for (int field = 0; field < (int)TEST_LENGTH(widths); field++) {
+            const char *name = test_format("field_%02d", field);
+            int width = widths[field];
+            size_t bytes = (size_t)(rows * width) * sizeof(uint32_t);
+            uint32_t *wanted = test_host(bytes);
+            uint32_t *found = test_host(bytes);
+            for (int64_t i = 0; i < rows * width; i++)
+                wanted[i] = word_of(id[i / width], field, (int)(i % width));
+            if (!moved) {
+                CHECK_OK(weft_table_add(table, name, WEFT_U32, width, 0));
+                CHECK_OK(weft_table_write(table, name, WEFT_U32, 0, rows, wanted));
+            }
+            CHECK_OK(weft_table_read(table, name, WEFT_U32, 0, rows, found));
+            CHECK_THAT(memcmp(wanted, found, bytes) == 0, "%s", name);
+        }
+        for (int step = 0; !moved && step < 3; step++)
+            advance(table, space, 0.4);
+    }
+}
+
 static void ranks_that_differ(weft_context *context)
 {
     if (weft_ranks(context) == 1) {
@@ -440,6 +475,7 @@ static const test_case cases[] = {
     {"break ends a loop, and cell ranges cover each row once", breaks_and_cell_ranges, 0},
     {"births and deaths give the ids of one CPU rank", births_and_deaths, 0},
     {"births that do not fit change nothing", births_without_memory, 0},
+    {"many and wide fields follow their rows", fields_follow_their_rows, 0},
     {"misuse is named on all ranks", misuse, 0},
     {"ranks with other seeds or fields get one error", ranks_that_differ, 0},
     {"an estimate matches a real space", estimates_match_a_real_space, TEST_CPU_ONLY},

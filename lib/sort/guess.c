@@ -14,8 +14,8 @@ static weft_status sort_and_survey(weft_context *context, const weft_radix_job *
     weft_block workspace = {0};
     if (!context->side_stream)
         WEFT_TRY(device->stream_create(worker, true, &context->side_stream));
-    WEFT_TRY(weft_scratch_items(context, 1, sizeof *found, (void *)&found));
     WEFT_TRY(weft_sort_workspace(worker, job, 0, &workspace));
+    WEFT_TRY(weft_scratch_items(context, 1, sizeof *found, (void *)&found));
     WEFT_TRY(device->fill(worker, found, 0, sizeof *found));
     WEFT_TRY(device->event_record(worker, context->idle));
 

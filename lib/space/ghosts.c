@@ -1,4 +1,4 @@
-/* Ghosts travel on a side stream, while kernels on the main one work on the interior.
+/* On a GPU, ghosts travel on a side stream while kernels on the main one work on the interior.
  *
  * A peer's rows arrive in cell order, and the cells' counts have gone ahead of them, so they are
  * unpacked straight into place. */

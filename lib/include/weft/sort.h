@@ -31,7 +31,8 @@ typedef struct weft_sort_options {
 } weft_sort_options;
 
 /* Local; waits, then queues the sort. Writes this rank's keys or whole records in order to
- * `sorted`, which is keys->data or a separate device array. `options` may be NULL. */
+ * `sorted`, which is keys->data or a separate device array. `options` may be NULL. After a
+ * failure the input is as it was, but separate results may have been written. */
 WEFT_API weft_status weft_sort_local(weft_context *context, const weft_keys *keys, void *sorted,
                                      const weft_sort_options *options);
 
