@@ -10,6 +10,7 @@ pkginclude_HEADERS += kernels/include/weft/neighbours.h
 pkginclude_HEADERS += kernels/include/weft/row.h
 pkginclude_HEADERS += kernels/include/weft/sweep.h
 pkginclude_HEADERS += kernels/include/weft/cells.h
+pkginclude_HEADERS += kernels/include/weft/chain.h
 pkginclude_HEADERS += kernels/include/weft/frame.h
 pkginclude_HEADERS += kernels/include/weft/names.h
 pkginclude_HEADERS += kernels/include/weft/scope.h

@@ -134,7 +134,9 @@ WEFT_INLINE uint32_t weft_rank_source(const weft_binning *binning, uint32_t plac
     uint32_t equal = 0;
     if (first - window.first < window.count && end - window.first <= window.count) {
         const uint64_t *rival = window.id + (first - window.first);
-        WEFT_NO_UNROLL
+#ifdef __CUDA_ARCH__
+#pragma unroll 2
+#endif
         for (uint32_t i = 0; i < end - first; i++) {
             row += rival[i] < id;
             equal += rival[i] == id;

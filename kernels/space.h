@@ -90,6 +90,7 @@ typedef struct weft_space_ops {
                         int64_t rows, uint64_t *keys);
     weft_status (*survey)(weft_worker *worker, const weft_tile_survey *survey, int64_t rows);
 
+    weft_status (*clear)(weft_worker *worker, uint32_t *words, int64_t count);
     /* Counts the sources in [first, end) into their cells, and lists the rows that must leave. */
     weft_status (*count)(weft_worker *worker, const weft_binning *binning, uint32_t first,
                          uint32_t end);

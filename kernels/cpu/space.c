@@ -17,6 +17,11 @@ static weft_status survey(weft_worker *worker, const weft_tile_survey *job, int6
     return WEFT_OK;
 }
 
+static weft_status clear(weft_worker *worker, uint32_t *words, int64_t length)
+{
+    return worker->ops->device->fill(worker, words, 0, (size_t)length * sizeof *words);
+}
+
 /* Jobs are copied so that the compiler knows that no store changes them. */
 static weft_status count(weft_worker *worker, const weft_binning *binning, uint32_t first,
                          uint32_t end)
@@ -102,6 +107,7 @@ static weft_status coarsen(weft_worker *worker, const weft_grid *grid, const voi
 const weft_space_ops weft_cpu_space_ops = {
     .keys = keys,
     .survey = survey,
+    .clear = clear,
     .count = count,
     .scan = scan,
     .place = place,

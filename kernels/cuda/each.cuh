@@ -4,12 +4,15 @@
 
 #include "kernels/cuda/common.cuh"
 
+#include <weft/chain.h>
+
 constexpr int each_block = 256;
 
 template <typename Work>
 static __global__ void __launch_bounds__(each_block)
     each_kernel(int64_t count, const __grid_constant__ Work work)
 {
+    weft_chain_wait();
     if (thread_index() < count)
         work(thread_index());
 }
@@ -19,8 +22,10 @@ static weft_status each(weft_worker *worker, int64_t count, const char *doing, W
 {
     if (count == 0)
         return WEFT_OK;
-    each_kernel<<<blocks_for(count, each_block), each_block, 0, stream_of(worker)>>>(count, work);
-    return launched(worker, doing);
+    return checked(worker,
+                   weft_chain<each_kernel<Work>>(blocks_for(count, each_block), each_block,
+                                                 worker->stream, count, work),
+                   doing);
 }
 
 /* Makes a call in CUB's style: once to size its work area, and once with that much scratch. */

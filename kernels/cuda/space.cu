@@ -2,6 +2,7 @@
 
 #include "kernels/cuda/each.cuh"
 
+#include <cub/block/block_scan.cuh>
 #include <cub/device/device_scan.cuh>
 
 namespace weft_space_kernels
@@ -23,10 +24,20 @@ weft_status survey(weft_worker *worker, const weft_tile_survey *job, int64_t row
                 [job = *job] __device__(int64_t row) { weft_survey_row(&job, row); });
 }
 
+/* Unlike a memset, this can start while the kernel before it drains. */
+weft_status clear(weft_worker *worker, uint32_t *words, int64_t length)
+{
+    return each(worker, (length + 3) / 4, doing, [=] __device__(int64_t i) {
+        for (int64_t at = i; at < length; at += (length + 3) / 4)
+            words[at] = 0;
+    });
+}
+
 /* Rows are nearly in order already, so each run of lanes in one cell shares an atomic addition. */
 __global__ void __launch_bounds__(each_block)
     count_runs(const __grid_constant__ weft_binning job, uint32_t first, uint32_t end)
 {
+    weft_chain_wait();
     uint32_t source = first + static_cast<uint32_t>(thread_index()), lane = threadIdx.x % 32;
     uint32_t cell = source < end ? weft_locate_source(&job, source) : WEFT_NO_CELL;
     uint32_t tails = __ballot_sync(~0U, __shfl_down_sync(~0U, cell, 1) != cell) | 1U << 31;
@@ -41,14 +52,41 @@ __global__ void __launch_bounds__(each_block)
 
 weft_status count(weft_worker *worker, const weft_binning *binning, uint32_t first, uint32_t end)
 {
-    if (first < end)
-        count_runs<<<blocks_for(end - first, each_block), each_block, 0, stream_of(worker)>>>(
-            *binning, first, end);
-    return launched(worker, doing);
+    if (first == end)
+        return WEFT_OK;
+    return checked(worker,
+                   weft_chain<count_runs>(blocks_for(end - first, each_block), each_block,
+                                          worker->stream, *binning, first, end),
+                   doing);
+}
+
+/* CUB's scan is two launches. For few counts it is quicker if each block adds up all before it. */
+constexpr int SCAN_THREADS = 1024, SHORT_SCAN_MAX = 48 * SCAN_THREADS;
+
+__global__ void __launch_bounds__(SCAN_THREADS)
+    scan_short(const uint32_t *counts, uint32_t *sums, uint32_t length)
+{
+    using block_scan = cub::BlockScan<uint64_t, SCAN_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
+    __shared__ block_scan::TempStorage storage;
+    weft_chain_wait();
+    uint32_t at = static_cast<uint32_t>(thread_index()), earlier = 0;
+    uint64_t both = at < length ? counts[at] : 0, total;
+#pragma unroll 8
+    for (uint32_t i = threadIdx.x; i < at; i += SCAN_THREADS)
+        earlier += counts[i];
+    block_scan(storage).ExclusiveSum(both | uint64_t{earlier} << 32, both, total);
+    if (at < length)
+        sums[at] = static_cast<uint32_t>(both + (total >> 32));
 }
 
 weft_status scan(weft_worker *worker, const uint32_t *counts, uint32_t *sums, int64_t length)
 {
+    if (length > 0 && length <= SHORT_SCAN_MAX)
+        return checked(worker,
+                       weft_chain<scan_short>(blocks_for(length, SCAN_THREADS), SCAN_THREADS,
+                                              worker->stream, counts, sums,
+                                              static_cast<uint32_t>(length)),
+                       doing);
     return with_work_area(worker, doing, [=](void *area, size_t &bytes) {
         return cub::DeviceScan::ExclusiveSum(area, bytes, counts, sums,
                                              static_cast<uint32_t>(length), stream_of(worker));
@@ -94,6 +132,7 @@ __global__ void __launch_bounds__(each_block)
 {
     constexpr uint32_t MARGIN = 32, WINDOW = each_block + 2 * MARGIN;
     __shared__ uint64_t ids[WINDOW];
+    weft_chain_wait();
     uint32_t first = blockIdx.x * each_block, kept = weft_sources_kept(&job);
     if (first >= kept)
         return;
@@ -126,9 +165,10 @@ weft_status place(weft_worker *worker, const weft_binning *binning, const weft_c
     WEFT_TRY(each(worker, binning->sources, doing, [job = *binning] __device__(int64_t source) {
         weft_group_source(&job, static_cast<uint32_t>(source));
     }));
-    move_rows<<<blocks_for(binning->sources, each_block), each_block, 0, stream_of(worker)>>>(
-        *binning, *cargo);
-    return launched(worker, doing);
+    return checked(worker,
+                   weft_chain<move_rows>(blocks_for(binning->sources, each_block), each_block,
+                                         worker->stream, *binning, *cargo),
+                   doing);
 }
 
 weft_status scatter(weft_worker *worker, uint32_t *to, const uint32_t *index, const uint32_t *from,
@@ -160,5 +200,5 @@ weft_status coarsen(weft_worker *worker, const weft_grid *grid, const void *posi
 
 using namespace weft_space_kernels;
 
-extern "C" const weft_space_ops weft_cuda_space_ops = {keys,    survey, count, scan,   place,
-                                                       scatter, report, list,  coarsen};
+extern "C" const weft_space_ops weft_cuda_space_ops = {keys,  survey,  clear,  count, scan,
+                                                       place, scatter, report, list,  coarsen};

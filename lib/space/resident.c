@@ -52,7 +52,7 @@ static weft_status lay_out_counters(weft_space *space, weft_resident *resident)
     size_t peers = (size_t)plan->peer_count;
     size_t words = (size_t)plan->cells + 1 + 2 + 2 * peers + resident->send_room;
     WEFT_TRY(reserve_words(space, &resident->counters, words));
-    resident->counter_bytes = words * sizeof(uint32_t);
+    resident->counter_words = (int64_t)words;
     uint32_t *flags = (uint32_t *)resident->counters.data + plan->cells + 1;
     resident->moved = flags;
     resident->binning = (weft_binning){

@@ -57,7 +57,7 @@ typedef struct weft_resident {
     size_t record_bytes;              /* of a migrant */
     weft_block device_lanes, migrants_out, migrants_in;
     weft_block counters; /* everything that an update starts by zeroing */
-    size_t counter_bytes;
+    int64_t counter_words;
     uint32_t *moved;
     weft_block begin, sent_counts, sent_before, received_counts, probes;
     weft_report *report; /* pinned */

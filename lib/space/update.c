@@ -250,8 +250,8 @@ static weft_status make_attempt(attempt *job)
         if (resident->schema != resident->table->schema)
             job->verdict = REPLAN;
         if (job->status == WEFT_OK)
-            job->status = worker->ops->device->fill(worker, resident->counters.data, 0,
-                                                    resident->counter_bytes);
+            job->status =
+                worker->ops->space->clear(worker, resident->counters.data, resident->counter_words);
     }
     for_residents(job, weft_resident_follow_rows);
     for_residents(job, count_rows);

@@ -16,6 +16,7 @@
 #ifndef WEFT_KERNEL_H
 #define WEFT_KERNEL_H
 
+#include <weft/chain.h>
 #include <weft/neighbours.h>
 
 /* The thread for one row, for your own CUDA kernel. That takes the scope from weft_scope_get as a
@@ -50,6 +51,7 @@ WEFT_INLINE bool weft_thread_aim(weft_thread *k, int64_t item)
     static __global__ void __launch_bounds__(WEFT_BLOCK, WEFT_BLOCKS_AT_ONCE)                      \
         name##_kernel(const __grid_constant__ weft_scope scope)                                    \
     {                                                                                              \
+        weft_chain_wait();                                                                         \
         int64_t item = (int64_t)blockIdx.x * WEFT_BLOCK + threadIdx.x;                             \
         weft_thread thread = {0, &scope, NULL, dimensions, false};                                 \
         if (item < scope.count && weft_thread_aim(&thread, item))                                  \
@@ -58,9 +60,9 @@ WEFT_INLINE bool weft_thread_aim(weft_thread *k, int64_t item)
     extern "C" int name##_on_gpu(const weft_scope *scope, void *stream)                            \
     {                                                                                              \
         unsigned blocks = (unsigned)((scope->count + WEFT_BLOCK - 1) / WEFT_BLOCK);                \
-        auto kernel = scope->frame.dimensions == 2 ? name##_kernel<2> : name##_kernel<3>;          \
-        kernel<<<blocks, WEFT_BLOCK, 0, (cudaStream_t)stream>>>(*scope);                           \
-        return cudaGetLastError();                                                                 \
+        return scope->frame.dimensions == 2                                                        \
+                   ? weft_chain<name##_kernel<2>>(blocks, WEFT_BLOCK, stream, *scope)              \
+                   : weft_chain<name##_kernel<3>>(blocks, WEFT_BLOCK, stream, *scope);             \
     }                                                                                              \
     WEFT_INLINE void name##_for_row(weft_thread *k)
 

@@ -1,0 +1,47 @@
+/* Launching a kernel while the one before it drains, which saves about a microsecond on sm_90 and
+ * later. Include <weft/kernel.h>. */
+#ifndef WEFT_CHAIN_H
+#define WEFT_CHAIN_H
+
+#include <weft/portable.h>
+
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
+
+/* A kernel for weft_chain starts with this. Afterwards all is as after an ordinary launch. */
+WEFT_INLINE void weft_chain_wait(void)
+{
+#if __CUDA_ARCH__ >= 900
+    cudaGridDependencySynchronize();
+#endif
+}
+
+/* Only code that was compiled for sm_90 or later has that wait, whichever GPU it runs on. */
+template <auto kernel> static bool weft_chain_allowed(void)
+{
+    static thread_local int asked = -1;
+    static thread_local bool allowed;
+    int device = -1;
+    cudaGetDevice(&device);
+    if (device != asked) {
+        cudaFuncAttributes built;
+        allowed = cudaFuncGetAttributes(&built, kernel) == cudaSuccess && built.ptxVersion >= 90;
+        asked = device;
+    }
+    return allowed;
+}
+
+template <auto kernel, class... Arguments>
+static cudaError_t weft_chain(unsigned blocks, unsigned threads, void *stream,
+                              const Arguments &...arguments)
+{
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    cudaLaunchConfig_t launch = {
+        blocks, threads, 0, (cudaStream_t)stream, &early, weft_chain_allowed<kernel>()};
+    return cudaLaunchKernelEx(&launch, kernel, arguments...);
+}
+
+#endif
+
+#endif
