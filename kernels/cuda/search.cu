@@ -81,10 +81,11 @@ struct marker {
                static_cast<uint32_t>(first);
     }
 
+    /* Atomic because unsorted keys may give a slot several writers. */
     __device__ void mark(int i, uint32_t slot, uint32_t next_slot) const
     {
         if (slot != next_slot && slot < TILE)
-            ends[slot] = i + 1;
+            atomicMax(ends + slot, i + 1);
     }
 
     __device__ void mark_singly(int from, int to) const
