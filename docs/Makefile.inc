@@ -23,3 +23,15 @@ nobase_dist_doc_DATA += docs/scaling.md
 nobase_dist_doc_DATA += docs/sort-and-search.md
 nobase_dist_doc_DATA += docs/sort-commands.md
 nobase_dist_doc_DATA += docs/tutorial.md
+
+# What those pages link to, besides the examples.
+nobase_doc_DATA = LICENSE
+nobase_doc_DATA += $(filter lib/%,$(pkginclude_HEADERS))
+nobase_doc_DATA += lib/exports.txt
+nobase_doc_DATA += apps/models/circles.c
+nobase_doc_DATA += apps/models/dpd.c
+nobase_doc_DATA += apps/models/dpd_kernels.c
+nobase_doc_DATA += apps/models/ensemble.c
+nobase_doc_DATA += apps/models/sir.c
+nobase_doc_DATA += apps/models/sort.c
+nobase_doc_DATA += tests/data/README.md

@@ -98,7 +98,10 @@ def anchors(page: Path) -> set[str]:
 
 
 def test_every_link_leads_somewhere() -> None:
-    for page in PAGES:
+    """In the source tree, and once installed."""
+    copies = installation.installed("*.md")
+    assert {page.name for page in PAGES} <= {page.name for page in copies}
+    for page in PAGES + copies:
         prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text(), flags=re.DOTALL)
         for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / name if name else page
