@@ -101,6 +101,7 @@ weft_SOURCES += apps/bench/cases.c
 weft_SOURCES += apps/bench/checkpoint.c
 weft_SOURCES += apps/bench/memory.c
 weft_SOURCES += apps/bench/plan.c
+weft_SOURCES += apps/bench/emulated.c
 weft_SOURCES += apps/bench/report.c
 weft_SOURCES += apps/bench/steps.c
 weft_SOURCES += apps/bench/timed_run.c

@@ -39,6 +39,8 @@ libweft_la_SOURCES += kernels/atomics.h
 libweft_la_SOURCES += kernels/links.h
 libweft_la_SOURCES += kernels/keeping.h
 libweft_la_SOURCES += kernels/views.h
+libweft_la_SOURCES += kernels/channels.h
+libweft_la_SOURCES += kernels/trade.h
 libweft_la_SOURCES += kernels/curve.h
 libweft_la_SOURCES += kernels/space.h
 libweft_la_SOURCES += kernels/backend.h
@@ -63,6 +65,7 @@ libweft_la_SOURCES += kernels/worker.c
 
 # The CPU back end
 libweft_la_SOURCES += kernels/cpu/space.c
+libweft_la_SOURCES += kernels/cpu/trade.c
 libweft_la_SOURCES += kernels/cpu/links.c
 libweft_la_SOURCES += kernels/cpu/views.c
 libweft_la_SOURCES += kernels/cpu/backend.c
@@ -85,6 +88,7 @@ libweft_la_SOURCES += kernels/cpu/tally.c
 # The CUDA back end
 if HAVE_CUDA
 libweft_la_SOURCES += kernels/cuda/space.cu
+libweft_la_SOURCES += kernels/cuda/trade.cu
 libweft_la_SOURCES += kernels/cuda/links.cu
 libweft_la_SOURCES += kernels/cuda/views.cu
 libweft_la_SOURCES += kernels/cuda/backend.c

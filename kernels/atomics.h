@@ -10,6 +10,19 @@ WEFT_INLINE uint32_t weft_count_up(uint32_t *counter)
     return WEFT_DEVICE_OR_HOST(atomicAdd(counter, 1), (*counter)++);
 }
 
+/* The same for a counter that many lanes are likely to share. */
+WEFT_INLINE uint32_t weft_count_up_together(uint32_t *counter)
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 700
+    uint32_t lanes = __match_any_sync(__activemask(), (unsigned long long)counter);
+    uint32_t earlier = __popc(lanes & ((1U << threadIdx.x % 32) - 1));
+    uint32_t held = earlier ? 0 : atomicAdd(counter, __popc(lanes));
+    return __shfl_sync(lanes, held, __ffs(lanes) - 1) + earlier;
+#else
+    return weft_count_up(counter);
+#endif
+}
+
 WEFT_INLINE uint64_t weft_add_64(uint64_t *counter, uint64_t more)
 {
     return WEFT_DEVICE_OR_HOST(atomicAdd((unsigned long long *)counter, more),

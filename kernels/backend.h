@@ -56,7 +56,8 @@ typedef struct weft_device_ops {
     /* Either side may be host or device memory. */
     weft_status (*copy)(weft_worker *worker, void *to, const void *from, size_t bytes);
     weft_status (*fill)(weft_worker *worker, void *to, int byte, size_t bytes);
-    weft_status (*wait)(weft_worker *worker); /* for worker->stream */
+    weft_status (*wait)(weft_worker *worker);                 /* for worker->stream */
+    weft_status (*idle)(weft_worker *worker, double seconds); /* the stream does nothing */
 
     /* Another thread uses a worker of its own, opened on a stream of its own. */
     weft_status (*stream_create)(weft_worker *worker, bool urgent, void **stream);
@@ -83,6 +84,7 @@ struct weft_backend {
     const struct weft_table_ops *table;
     const struct weft_space_ops *space;
     const struct weft_balance_ops *balance;
+    const struct weft_trade_ops *trade;
     const struct weft_links_ops *links;
     const struct weft_views_ops *views;
     const struct weft_tally_ops *tally;
@@ -98,7 +100,7 @@ extern const weft_backend weft_cuda_backend; /* in CUDA builds */
 extern const weft_device_ops weft_cpu_device_ops, weft_cuda_device_ops;
 
 /* Makes a worker on a new urgent stream of the same device; the caller destroys that stream. It has
- * no memory or scratch, so operations that need some fail on it. */
+ * scratch of its own, whose memory is the main worker's. */
 weft_status weft_worker_open_side(weft_worker *worker, weft_worker *side);
 
 /* Sets the message, which may quote the present one, and returns `status`. */

@@ -24,53 +24,52 @@ WEFT_INLINE void weft_survey_row(const weft_tile_survey *survey, int64_t row)
     *survey->full = 1;
 }
 
-/* Whether an entry of the buffer of arrivals holds one. */
-WEFT_INLINE bool weft_has_arrived(const weft_binning *binning, uint32_t entry)
+/* A tile that the rank does not keep gives a cell of tile 0, which is nobody's. */
+WEFT_INLINE weft_cell_index weft_cell_at(const weft_binning *binning, const void *position,
+                                         int64_t row)
 {
-    int peer = binning->buffer_count - 1;
-    while (entry < binning->buffers[peer].receive_first)
-        peer--;
-    return entry - binning->buffers[peer].receive_first < binning->arrived[peer];
+    weft_address address = weft_address_of(&binning->grid, position, row);
+    uint32_t entry = weft_directory_find(binning->directory, binning->directory_mask, address.tile);
+    return binning->directory[entry].first_cell + address.cell;
 }
 
-WEFT_INLINE void weft_send_away(const weft_binning *binning, weft_source source,
-                                weft_address address)
+/* In an emulation, one row in so many of the border migrates in each step, as in dpd. */
+#define WEFT_CHURN_ONE_IN 256
+
+/* Sends a row wherever its cell is needed. Returns whether the rank keeps it. */
+WEFT_INLINE bool weft_route_row(const weft_binning *binning, weft_own_row row, weft_cell_index cell)
 {
-    weft_cell_key key = weft_tile_key(&binning->grid, address.tile) + address.cell;
-    for (int peer = 0; source < binning->rows && peer < binning->buffer_count; peer++) {
-        const weft_migrant_buffer *buffer = &binning->buffers[peer];
-        if (key < buffer->low || key >= buffer->high)
-            continue;
-        uint32_t entry = weft_count_up(&binning->left[peer]);
-        if (entry < buffer->send_room)
-            binning->leaving[buffer->send_first + entry] = source;
-        return;
+    const weft_routing *routing = &binning->routing;
+    bool own = cell >= binning->own_begin && cell < binning->own_end;
+    if (!weft_is_traded(routing->traded, cell)) {
+        if (!own)
+            weft_count_up_together(binning->strays);
+        return own;
     }
-    *binning->strayed = 1;
+    const uint32_t *first = routing->first_target + weft_traded_index(routing->traded, cell);
+    WEFT_NO_UNROLL
+    for (uint32_t at = first[0], end = first[1]; at < end; at++)
+        weft_send_row(routing, routing->targets[at], row);
+    if (!routing->churn || (binning->id[row] + routing->churn) % WEFT_CHURN_ONE_IN)
+        return own;
+    weft_send_row(routing, routing->targets[*first] % routing->out.peers, row);
+    return false;
 }
 
-/* Finds and records the cell that a source is to be counted into, or WEFT_NO_CELL. */
-WEFT_INLINE weft_cell_index weft_locate_source(const weft_binning *binning, weft_source source)
+/* Finds and records the cell that an own row is to be counted into, or WEFT_NO_CELL. */
+WEFT_INLINE weft_cell_index weft_locate_row(const weft_binning *binning, weft_own_row row)
 {
     weft_cell_index cell = WEFT_NO_CELL;
-    if (source < binning->rows || weft_has_arrived(binning, source - binning->rows)) {
-        weft_address address = weft_address_of(&binning->grid, binning->position, source);
-        uint32_t entry =
-            weft_directory_find(binning->directory, binning->directory_mask, address.tile);
-        /* An empty entry gives tile 0, which nobody owns. */
-        cell = binning->directory[entry].first_cell + address.cell;
-        if (cell < binning->own_begin || cell >= binning->own_end) {
-            cell = WEFT_NO_CELL;
-            weft_send_away(binning, source, address);
-        }
+    if (!binning->presumed || binning->offset + row < binning->begin[binning->own_end]) {
+        cell = weft_cell_at(binning, binning->position, row);
+        cell = weft_route_row(binning, row, cell) ? cell : WEFT_NO_CELL;
     }
-    return binning->source_cell[source] = cell;
+    return binning->source_cell[row] = cell;
 }
 
 WEFT_INLINE weft_cell_index weft_flagged_cell(const weft_binning *binning, weft_cell_index cell)
 {
-    bool border = binning->border && binning->border[cell / 32] >> cell % 32 & 1;
-    return border ? cell | WEFT_CELL_BORDER : cell;
+    return weft_is_traded(binning->routing.traded, cell) ? cell | WEFT_CELL_BORDER : cell;
 }
 
 /* Everything about a source's new row but its fields and its cell. */
@@ -92,7 +91,7 @@ WEFT_INLINE void weft_group_source(const weft_binning *binning, weft_source sour
     uint32_t at = binning->ticket[source];
     if (cell == WEFT_NO_CELL)
         return;
-    at += binning->begin[cell] - binning->begin[binning->own_begin];
+    at += binning->begin[cell] - binning->offset;
     binning->grouped[at] = source;
     binning->cell[at] = weft_flagged_cell(binning, cell);
 }
@@ -107,11 +106,9 @@ WEFT_INLINE void weft_report_duplicate(weft_fault *fault, uint64_t id)
     fault->row = id;
 }
 
-/* How many of the grouped sources are to be moved: none if they and the ghosts would not fit. */
 WEFT_INLINE uint32_t weft_sources_kept(const weft_binning *binning)
 {
-    uint32_t kept = binning->begin[binning->own_end] - binning->begin[binning->own_begin];
-    return binning->begin[binning->cells] > binning->capacity ? 0 : kept;
+    return binning->begin[binning->own_end] - binning->offset;
 }
 
 WEFT_INLINE uint64_t weft_grouped_id(const weft_binning *binning, uint32_t at)
@@ -129,7 +126,7 @@ typedef struct weft_id_window {
 WEFT_INLINE weft_own_row weft_rank_source(const weft_binning *binning, uint32_t at,
                                           weft_cell_index cell, uint64_t id, weft_id_window window)
 {
-    weft_stored_row offset = binning->begin[binning->own_begin];
+    weft_stored_row offset = binning->offset;
     uint32_t first = binning->begin[cell & ~WEFT_CELL_BORDER] - offset;
     uint32_t end = binning->begin[(cell & ~WEFT_CELL_BORDER) + 1] - offset;
     weft_own_row row = first;
@@ -159,11 +156,24 @@ WEFT_INLINE weft_own_row weft_rank_source(const weft_binning *binning, uint32_t 
     return row;
 }
 
-WEFT_INLINE void weft_list_cell(const weft_row_listing *listing, int64_t i)
+WEFT_INLINE void weft_count_listed(const weft_row_listing *listing, int64_t i)
 {
-    weft_own_row row = listing->begin[listing->cells[i]] - listing->offset;
-    for (uint32_t at = listing->before[i]; at < listing->before[i + 1]; at++)
-        listing->rows[at] = row++;
+    const weft_stored_row *begin = listing->begin + listing->cells[i];
+    listing->counts[i] = begin[1] - begin[0];
+}
+
+/* Lists the row that is the at-th of those in the listed cells, and lies in the i-th. */
+WEFT_INLINE void weft_list_row(const weft_row_listing *listing, uint32_t i, uint32_t at)
+{
+    uint32_t first = listing->before[i], count = listing->before[i + 1] - first, rank = at - first;
+    weft_own_row first_row = listing->begin[listing->cells[i]] - listing->offset;
+    if (listing->id) {
+        const uint64_t *id = listing->id + first_row;
+        rank = 0;
+        for (uint32_t rival = 0, own = at - first; rival < count; rival++)
+            rank += id[rival] < id[own] || (id[rival] == id[own] && rival < own);
+    }
+    listing->rows[first + rank] = first_row + (at - first);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #define WEFT_KERNELS_SPACE_H
 
 #include "kernels/backend.h"
+#include "kernels/channels.h"
 #include "kernels/curve.h"
 #include "kernels/views.h"
 
@@ -10,8 +11,8 @@
 
 WEFT_BEGIN_C
 
-/* A row before it is sorted. The first `rows` sources are the own rows. The others are the entries
- * of the buffer of arrivals, whether or not they hold a row; their fields follow the own rows'. */
+/* A row before it is sorted. The first `rows` sources are the own rows. The others are the slots
+ * for migrants that arrive, whether or not they hold one; their fields follow the own rows'. */
 typedef uint32_t weft_source;
 
 /* An entry of an open-addressed table of tiles, which is never full. */
@@ -29,14 +30,6 @@ typedef struct weft_tile_survey {
     uint32_t mask;
 } weft_tile_survey;
 
-/* One peer's part of the buffers of migrants. Both ranks know both rooms, and a message always
- * carries its whole room. */
-typedef struct weft_migrant_buffer {
-    weft_cell_key low, high; /* the peer owns the keys in [low, high) */
-    uint32_t send_first, send_room;
-    uint32_t receive_first, receive_room;
-} weft_migrant_buffer;
-
 /* A counting sort of a table's sources by (cell, id). It writes only to its own arrays and to the
  * table's spare ones, so it can be run again after anything has overflowed. */
 typedef struct weft_binning {
@@ -44,21 +37,18 @@ typedef struct weft_binning {
     const weft_tile_entry *directory;
     uint32_t directory_mask;
     weft_cell_index own_begin, own_end, cells;
-    const uint32_t *border; /* a bit for each cell; NULL if the rank has no peers */
+    weft_routing routing;
+    uint32_t *strays; /* how many rows are in a cell that is neither the rank's nor traded */
 
-    const weft_migrant_buffer *buffers;
-    int buffer_count;
-    weft_own_row *leaving;   /* the row in each entry that is sent; 0 in an unused one */
-    uint32_t *left;          /* how many rows are bound for each peer; it may exceed the room */
-    const uint32_t *arrived; /* the peers' counts for this rank, likewise */
-    uint32_t *strayed;       /* a flag: some row is in no cell of this rank or its peers */
     uint32_t rows, sources;
-    uint32_t capacity; /* of the table, in stored rows */
+    weft_stored_row offset; /* of own row 0, once sorted */
+    /* The host knows only that there are at most `rows`. They end where the last sort left them. */
+    bool presumed;
 
     const void *position; /* of each source */
     const uint64_t *id;
     uint32_t *count;              /* of each cell */
-    const weft_stored_row *begin; /* the running sum of `count` */
+    weft_stored_row *begin;       /* the running sum of `count`, from `offset` on */
     weft_cell_index *source_cell; /* WEFT_NO_CELL if the source leaves, strays or is unused */
     uint32_t *ticket;             /* how many of its cell's sources were counted before each */
     weft_source *grouped;         /* the sources that stay, by cell and ticket */
@@ -88,12 +78,15 @@ typedef struct weft_moved_fields {
     weft_view_plan views; /* which it makes too, from the sources */
 } weft_moved_fields;
 
-/* Lists the rows of some own cells. */
+/* Lists the rows of some own cells, those of each in order of id. */
 typedef struct weft_row_listing {
     const weft_cell_index *cells;
-    const uint32_t *before; /* the running sum of their counts */
+    uint32_t cell_count;
+    uint32_t *counts;
+    const uint32_t *before; /* their running sum */
     const weft_stored_row *begin;
     weft_stored_row offset; /* of own row 0 */
+    const uint64_t *id;     /* NULL if the rows are in that order already */
     weft_own_row *rows;
 } weft_row_listing;
 
@@ -103,28 +96,24 @@ typedef struct weft_space_ops {
     weft_status (*survey)(weft_worker *worker, const weft_tile_survey *survey, int64_t rows);
 
     weft_status (*clear)(weft_worker *worker, uint32_t *words, int64_t count);
-    /* Counts the sources in [first, end) into their cells, and lists the rows that must leave. */
-    weft_status (*count)(weft_worker *worker, const weft_binning *binning, weft_source first,
-                         weft_source end);
-    /* sums[i] is the sum of the counts before i. */
-    weft_status (*scan)(weft_worker *worker, const uint32_t *counts, uint32_t *sums, int64_t count);
-    /* Puts the sources in order. Moves nothing if the rows and ghosts exceed the capacity. */
+    /* Counts the own rows into their cells, and routes those that other ranks need. */
+    weft_status (*count)(weft_worker *worker, const weft_binning *binning);
+    /* sums[i] is `first` plus the counts before i. */
+    weft_status (*scan)(weft_worker *worker, const uint32_t *counts, uint32_t *sums, int64_t count,
+                        uint32_t first);
+    /* Puts the sources in order. */
     weft_status (*move)(weft_worker *worker, const weft_binning *binning,
                         const weft_moved_fields *moved);
     /* The same in one pass, with a cell's rows in the order of their tickets. It does not use
-     * `grouped`, and in any case it zeroes so many `words`, which may hold the counts. */
+     * `grouped`, and it zeroes so many `words`, which may hold the counts. */
     weft_status (*move_unordered)(weft_worker *worker, const weft_binning *binning,
                                   const weft_moved_fields *moved, uint32_t *words, int64_t count);
 
-    /* to[index[i]] = from[i] */
-    weft_status (*scatter)(weft_worker *worker, uint32_t *to, const uint32_t *index,
-                           const uint32_t *from, int64_t count);
     /* report[i] = *probes[i], into memory from allocate_host. */
     weft_status (*report)(weft_worker *worker, const uint32_t *const *probes, int count,
                           uint32_t *report);
-    weft_status (*list)(weft_worker *worker, const weft_row_listing *listing, int64_t cells);
-    weft_status (*coarsen)(weft_worker *worker, const weft_grid *grid, const void *position,
-                           int64_t rows, uint32_t *coarse);
+    weft_status (*count_listed)(weft_worker *worker, const weft_row_listing *listing);
+    weft_status (*list)(weft_worker *worker, const weft_row_listing *listing, int64_t rows);
 } weft_space_ops;
 
 extern const weft_space_ops weft_cpu_space_ops, weft_cuda_space_ops;

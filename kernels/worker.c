@@ -58,8 +58,7 @@ static weft_status allocate(weft_worker *worker, size_t bytes, void **memory)
 weft_status weft_worker_alloc(weft_worker *worker, size_t bytes, void **memory)
 {
     *memory = NULL;
-    if (worker->main)
-        return weft_worker_fail(worker, WEFT_ERROR_MEMORY, "a side stream has no memory");
+    worker = worker->main ? worker->main : worker;
     bytes = bytes ? bytes : 1;
     WEFT_TRY(make_room_for_block(worker));
     weft_status status = allocate(worker, bytes, memory);
@@ -82,6 +81,7 @@ weft_status weft_worker_alloc(weft_worker *worker, size_t bytes, void **memory)
 
 void weft_worker_free(weft_worker *worker, void *memory)
 {
+    worker = worker->main ? worker->main : worker;
     for (size_t i = worker->block_count; memory && i-- > 0;) {
         if (worker->blocks[i].data != memory)
             continue;

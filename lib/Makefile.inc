@@ -96,7 +96,15 @@ libweft_la_SOURCES += lib/keys/search/search.h
 libweft_la_SOURCES += lib/space/advance.c
 libweft_la_SOURCES += lib/space/balance.c
 libweft_la_SOURCES += lib/space/balance.h
+libweft_la_SOURCES += lib/space/attempt.c
+libweft_la_SOURCES += lib/space/attempt.h
+libweft_la_SOURCES += lib/space/borders.c
 libweft_la_SOURCES += lib/space/cell_list.c
+libweft_la_SOURCES += lib/space/channels.c
+libweft_la_SOURCES += lib/space/listing.c
+libweft_la_SOURCES += lib/space/presume.c
+libweft_la_SOURCES += lib/space/presume.h
+libweft_la_SOURCES += lib/space/refresh.c
 libweft_la_SOURCES += lib/space/domain.h
 libweft_la_SOURCES += lib/space/estimate.c
 libweft_la_SOURCES += lib/space/ghosts.c
@@ -156,6 +164,7 @@ libweft_la_SOURCES += lib/scan/sums.h
 
 # launch
 libweft_la_SOURCES += lib/launch/launch.c
+libweft_la_SOURCES += lib/launch/steps.c
 libweft_la_SOURCES += lib/launch/turnover.c
 libweft_la_SOURCES += lib/launch/turnover.h
 

@@ -25,10 +25,11 @@ WEFT_BEGIN_C
 typedef struct bench_run {
     weft_context *context;
     bool on_gpu;
-    int shrink;            /* sizes are divided by 2^shrink */
-    int repeats;           /* timings that a median is taken of */
-    const char *directory; /* where a case may write files, which it must remove */
-    double copy_rate;      /* bytes read plus written a second by a large device copy */
+    int shrink;                /* sizes are divided by 2^shrink */
+    int repeats;               /* timings that a median is taken of */
+    const char *directory;     /* where a case may write files, which it must remove */
+    double latency, bandwidth; /* of an emulated network, in seconds and bytes a second */
+    double copy_rate;          /* bytes read plus written a second by a large device copy */
 
     /* The rest belongs to the functions below. */
     const char *case_name;
@@ -80,7 +81,7 @@ weft_status bench_dpd_huge(bench_run *run);
 weft_status bench_melt(bench_run *run);
 weft_status bench_lj(bench_run *run);
 weft_status bench_circles(bench_run *run);
-weft_status bench_loopback(bench_run *run);
+weft_status bench_emulated(bench_run *run);
 weft_status bench_plan(bench_run *run);
 
 /* Checkpoints */

@@ -45,7 +45,7 @@ const bench_case bench_cases[] = {
     {"step-melt", ANYWHERE(bench_melt), "dpd with chains of ten beads, beside the fluid"},
     {"step-lj", ANYWHERE(bench_lj), "the default Lennard-Jones liquid, large and small"},
     {"step-circles", ANYWHERE(bench_circles), "steps 11 to 210 of circles"},
-    {"step-loopback", ANYWHERE(bench_loopback), "dpd with its ghosts sent to itself, on one rank"},
+    {"step-emulated", ANYWHERE(bench_emulated), "dpd on one rank that emulates one of 4,096"},
     {"step-huge", bench_dpd_huge, true, "dpd with 2^28 particles, which needs 30 GB"},
     {"plan", ANYWHERE(bench_plan), "the worst domain in many boxes, on 8 to 4,096 imagined ranks"},
 

@@ -100,22 +100,6 @@ weft_status bench_circles(bench_run *run)
     return bench_report(run, &row, "circles step, %" PRId64, job.rows);
 }
 
-weft_status bench_loopback(bench_run *run)
-{
-    if (weft_ranks(run->context) > 1)
-        return WEFT_OK;
-    timed_run plain = fluid(run, run->on_gpu ? 4194304 : 32768, 300, 200);
-    timed_run looped = plain;
-    looped.state.loopback = true;
-    WEFT_TRY(time_model(run, &plain));
-    WEFT_TRY(time_model(run, &looped));
-    bench_row row = row_of(&looped);
-    row.peer = "no ghosts";
-    row.peer_seconds = plain.seconds;
-    row.agrees = looped.digest == plain.digest;
-    return bench_report(run, &row, "dpd step, %" PRId64 ", ghosts to itself", looped.rows);
-}
-
 weft_status bench_logging(bench_run *run)
 {
     timed_run plain = fluid(run, 131072, run->on_gpu ? 500 : 10, run->on_gpu ? 2000 : 20);

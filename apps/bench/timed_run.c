@@ -14,6 +14,8 @@ static weft_status finish(weft_run *run, timed_run *job)
     const weft_timers_info *timers;
     WEFT_TRY(weft_timers_read(context, &timers));
     job->sent = timers->bytes.mean * weft_ranks(context) / (double)job->steps;
+    if (job->state.space)
+        job->space = *weft_space_describe(job->state.space);
     if (job->model->settle)
         WEFT_TRY(job->model->settle(run));
     if (job->model->observables)
@@ -48,19 +50,26 @@ weft_status time_model(bench_run *run, timed_run *job)
     model.step = timed_step;
     char rows[32];
     char steps[32];
+    char warm_up[32];
+    (void)snprintf(warm_up, sizeof warm_up, "%" PRId64, job->warm_up);
     (void)snprintf(rows, sizeof rows, "%" PRId64, job->rows);
     (void)snprintf(steps, sizeof steps, "%" PRId64, job->warm_up + job->steps);
     char *transport = (char *)weft_context_describe(run->context)->transport_name;
     char *device = run->on_gpu ? "cuda" : "cpu";
     char *every = job->logged ? "1" : "1000000000";
-    char *words[32] = {"weft bench", "--particles", rows,   "--steps",     steps,    "--log-every",
-                       every,        "--device",    device, "--transport", transport};
+    char *words[32] = {"weft bench",  "--particles", rows,       "--steps", steps,
+                       "--log-every", every,         "--device", device,    "--transport",
+                       transport,     "--warm-up",   warm_up};
     int count = 0;
     while (words[count])
         count++;
     for (const char *const *setting = job->settings; setting && *setting; setting++) {
         words[count++] = "--set";
         words[count++] = (char *)*setting;
+    }
+    if (job->numerics) {
+        words[count++] = "--numerics";
+        words[count++] = (char *)job->numerics;
     }
     char said[1024] = "";
     FILE *messages = fmemopen(said, sizeof said - 1, "w");

@@ -11,6 +11,8 @@ typedef struct timed_run {
     const weft_model *model;
     int64_t rows, warm_up, steps;
     const char *const *settings; /* for --set, up to a NULL; or NULL */
+    const char *numerics;        /* for --numerics; or NULL */
+    weft_space_info space;       /* at the end */
     double seconds;              /* a step */
     double sent;                 /* bytes in a step, by all ranks */
     double observed[6];

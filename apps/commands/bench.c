@@ -7,7 +7,9 @@ enum {
     OPTION_CSV = OPTION_OWN,
     OPTION_SHRINK,
     OPTION_REPEATS,
-    OPTION_DIRECTORY
+    OPTION_DIRECTORY,
+    OPTION_LATENCY,
+    OPTION_BANDWIDTH
 };
 
 static int help(void)
@@ -18,7 +20,9 @@ static int help(void)
         "  --csv              print CSV, with times in seconds and rates in units a second\n"
         "  --shrink N         divide the sizes by 2^N, for a quick check or a small device [0]\n"
         "  --repeats N        take the median of N timings, after a warm-up [9]\n"
-        "  --directory DIR    where cases write their temporary files [.]\n" COMMON_HELP
+        "  --directory DIR    where cases write their temporary files [.]\n"
+        "  --latency N        microseconds for a round on the emulated network [50]\n"
+        "  --bandwidth N      its GB/s [40]\n" COMMON_HELP
         "\n'ratio' is the peer's time over weft's. 'copy' is the bytes that must be read and\n"
         "written a second, as a share of those of a large copy.\n\nCases:\n");
     for (const bench_case *entry = bench_cases; entry->name; entry++)
@@ -94,6 +98,10 @@ static bool read_option(int code, bench_run *run, weft_context_options *options)
     } else if (code == OPTION_REPEATS &&
                read_count("--repeats", optarg, 1, BENCH_REPEATS_MAX, &value)) {
         run->repeats = (int)value;
+    } else if (code == OPTION_LATENCY && read_count("--latency", optarg, 0, 1000000, &value)) {
+        run->latency = 1e-6 * (double)value;
+    } else if (code == OPTION_BANDWIDTH && read_count("--bandwidth", optarg, 1, 1000000, &value)) {
+        run->bandwidth = 1e9 * (double)value;
     } else {
         return read_context_option(code, optarg, options);
     }
@@ -106,10 +114,12 @@ int bench_command(int argc, char **argv)
                                           {"shrink", required_argument, NULL, OPTION_SHRINK},
                                           {"repeats", required_argument, NULL, OPTION_REPEATS},
                                           {"directory", required_argument, NULL, OPTION_DIRECTORY},
+                                          {"latency", required_argument, NULL, OPTION_LATENCY},
+                                          {"bandwidth", required_argument, NULL, OPTION_BANDWIDTH},
                                           COMMON_OPTIONS,
                                           {0}};
     weft_context_options options = {.size = sizeof options};
-    bench_run run = {.repeats = 9, .directory = "."};
+    bench_run run = {.repeats = 9, .directory = ".", .latency = 50e-6, .bandwidth = 40e9};
     for (int code; (code = getopt_long(argc, argv, "h", known, NULL)) != -1;) {
         if (code == 'h')
             return help();

@@ -77,7 +77,7 @@ static weft_status start(weft_run *run)
 static weft_status prepare(weft_run *run)
 {
     particles_state *state = weft_run_state(run);
-    weft_space_options options = {.size = sizeof options, .radius = 2, .loopback = state->loopback};
+    weft_space_options options = {.size = sizeof options, .radius = 2};
     WEFT_TRY(open_particles(run, 3, true, &state->particles));
     WEFT_TRY(check_resolution(run, state->particles, options.radius));
     WEFT_TRY(weft_table_add(state->particles, "move", WEFT_F32, 3, WEFT_RECOMPUTED));

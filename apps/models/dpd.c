@@ -57,8 +57,9 @@ static weft_status start(weft_run *run)
     int64_t total = weft_run_particles(run);
     double side = weft_cbrt_f64((double)total / weft_run_number(run, "density"));
     weft_table *particles;
-    WEFT_TRY(verlet_generate(run, &traits, (double[]){side, side, side}, common_cutoff(run),
-                             &particles));
+    double longer = 1 + ((const particles_state *)weft_run_state(run))->bench.stretch;
+    const double sides[3] = {side, side / longer, side * longer};
+    WEFT_TRY(verlet_generate(run, &traits, sides, common_cutoff(run), &particles));
 
     weft_table *streams;
     weft_variate anywhere = {.size = sizeof anywhere, .distribution = WEFT_BITS};

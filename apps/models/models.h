@@ -8,11 +8,14 @@
 
 extern const weft_model dpd_model, lj_model, circles_model, sir_model, ensemble_model;
 
-/* The run's state in dpd, lj, circles and sir. A benchmark can give its own, to set `loopback`. */
+/* The run's state in dpd, lj, circles and sir. A benchmark can give its own, to set `bench`. */
 typedef struct particles_state {
     weft_table *particles;
     weft_space *space;
-    bool loopback; /* for the space */
+    struct {
+        weft_space_options space; /* what dpd and lj leave at the default */
+        double stretch;           /* dpd's box is 1 + this times as long in z, and thinner in y */
+    } bench;
 
     /* The rest is for verlet.h. */
     bool kick_owed;               /* the latest step has left its second half-kick to the next */

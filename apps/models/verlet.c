@@ -177,8 +177,11 @@ weft_status verlet_begin(weft_run *run, const verlet_traits *traits, weft_space_
     /* A checkpoint's forces came from half-step velocities, so they cannot be computed again. */
     bool saved = weft_run_origin(run) >= WEFT_BRANCHED;
     WEFT_TRY(weft_table_add(particles, "force", real_of(traits), 3, saved ? 0 : WEFT_RECOMPUTED));
-    options.loopback = state->loopback;
-    WEFT_TRY(weft_space_create(particles, &options, &state->space));
+    weft_space_options all = state->bench.space;
+    all.size = sizeof all;
+    all.radius = options.radius;
+    all.skin = options.skin;
+    WEFT_TRY(weft_space_create(particles, &all, &state->space));
     if (state->step)
         WEFT_TRY(prepare_steps(run, traits, range));
     WEFT_TRY(molecules_find_special(particles, state->space, &state->molecules));
@@ -189,6 +192,11 @@ weft_status verlet_begin(weft_run *run, const verlet_traits *traits, weft_space_
 weft_status verlet_step(weft_run *run)
 {
     particles_state *state = weft_run_state(run);
+    if (state->kick_owed && !weft_run_due(run)) {
+        weft_step_call call = {state->particles, state->particles, state->step};
+        state->in_order = false;
+        return weft_launch_steps(state->space, &call, 1, weft_run_horizon(run));
+    }
     WEFT_TRY(state->kick_owed ? weft_launch_step(state->particles, state->particles, state->step)
                               : weft_launch(state->particles, state->kick_drift));
     state->kick_owed = true;

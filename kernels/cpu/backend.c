@@ -13,6 +13,7 @@
 #include "kernels/space.h"
 #include "kernels/table.h"
 #include "kernels/tally.h"
+#include "kernels/trade.h"
 #include "kernels/views.h"
 
 const weft_backend weft_cpu_backend = {
@@ -23,6 +24,7 @@ const weft_backend weft_cpu_backend = {
     .table = &weft_cpu_table_ops,
     .space = &weft_cpu_space_ops,
     .balance = &weft_cpu_balance_ops,
+    .trade = &weft_cpu_trade_ops,
     .links = &weft_cpu_links_ops,
     .views = &weft_cpu_views_ops,
     .tally = &weft_cpu_tally_ops,

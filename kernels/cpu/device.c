@@ -93,6 +93,15 @@ static weft_status event_seconds(weft_worker *worker, void *from, void *to, doub
     return WEFT_OK;
 }
 
+static weft_status idle(weft_worker *worker, double seconds)
+{
+    struct timespec start, now;
+    event_record(worker, &start);
+    for (double passed = 0; passed < seconds; event_seconds(worker, &start, &now, &passed))
+        event_record(worker, &now);
+    return WEFT_OK;
+}
+
 static void range_push(const char *name)
 {
     (void)name;
@@ -111,6 +120,7 @@ const weft_device_ops weft_cpu_device_ops = {
     .copy = copy,
     .fill = fill,
     .wait = wait_for_stream,
+    .idle = idle,
     .stream_create = stream_create,
     .stream_destroy = release,
     .event_create = event_create,

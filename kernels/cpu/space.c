@@ -23,26 +23,25 @@ static weft_status clear(weft_worker *worker, uint32_t *words, int64_t length)
 }
 
 /* Jobs are copied so that the compiler knows that no store changes them. */
-static weft_status count(weft_worker *worker, const weft_binning *binning, weft_source first,
-                         weft_source end)
+static weft_status count(weft_worker *worker, const weft_binning *binning)
 {
     (void)worker;
     const weft_binning job = *binning;
-    for (weft_source source = first; source < end; source++) {
-        weft_cell_index cell = weft_locate_source(&job, source);
+    for (weft_own_row row = 0; row < job.rows; row++) {
+        weft_cell_index cell = weft_locate_row(&job, row);
         if (cell != WEFT_NO_CELL)
-            job.ticket[source] = job.count[cell]++;
+            job.ticket[row] = job.count[cell]++;
     }
     return WEFT_OK;
 }
 
-static weft_status scan(weft_worker *worker, const uint32_t *counts, uint32_t *sums, int64_t length)
+static weft_status scan(weft_worker *worker, const uint32_t *counts, uint32_t *sums, int64_t length,
+                        uint32_t first)
 {
     (void)worker;
-    uint32_t sum = 0;
     for (int64_t i = 0; i < length; i++) {
-        sums[i] = sum;
-        sum += counts[i];
+        sums[i] = first;
+        first += counts[i];
     }
     return WEFT_OK;
 }
@@ -65,12 +64,11 @@ static weft_status move(weft_worker *worker, const weft_binning *binning,
     const weft_moved_fields moved = *fields;
     for (weft_source source = 0; source < job.sources; source++)
         weft_group_source(&job, source);
-    weft_stored_row offset = job.begin[job.own_begin];
     for (uint32_t at = 0, kept = weft_sources_kept(&job); at < kept; at++) {
         weft_source source = job.grouped[at];
         weft_own_row row =
             weft_rank_source(&job, at, job.cell[at], job.id[source], (weft_id_window){NULL, 0, 0});
-        move_source(&job, &moved, source, row, offset + row);
+        move_source(&job, &moved, source, row, job.offset + row);
     }
     return WEFT_OK;
 }
@@ -80,26 +78,15 @@ static weft_status move_unordered(weft_worker *worker, const weft_binning *binni
 {
     const weft_binning job = *binning;
     const weft_moved_fields moved = *fields;
-    weft_stored_row offset = job.begin[job.own_begin];
-    for (weft_source source = 0, end = weft_sources_kept(&job) ? job.sources : 0; source < end;
-         source++) {
+    for (weft_source source = 0; source < job.sources; source++) {
         weft_cell_index cell = job.source_cell[source];
         if (cell == WEFT_NO_CELL)
             continue;
         weft_stored_row stored = job.begin[cell] + job.ticket[source];
-        job.cell[stored - offset] = weft_flagged_cell(&job, cell);
-        move_source(&job, &moved, source, stored - offset, stored);
+        job.cell[stored - job.offset] = weft_flagged_cell(&job, cell);
+        move_source(&job, &moved, source, stored - job.offset, stored);
     }
     return clear(worker, words, length);
-}
-
-static weft_status scatter(weft_worker *worker, uint32_t *to, const uint32_t *index,
-                           const uint32_t *from, int64_t length)
-{
-    (void)worker;
-    for (int64_t i = 0; i < length; i++)
-        to[index[i]] = from[i];
-    return WEFT_OK;
 }
 
 static weft_status report(weft_worker *worker, const uint32_t *const *probes, int length,
@@ -111,20 +98,22 @@ static weft_status report(weft_worker *worker, const uint32_t *const *probes, in
     return WEFT_OK;
 }
 
-static weft_status list(weft_worker *worker, const weft_row_listing *listing, int64_t cells)
+static weft_status count_listed(weft_worker *worker, const weft_row_listing *listing)
 {
     (void)worker;
-    for (int64_t i = 0; i < cells; i++)
-        weft_list_cell(listing, i);
+    for (int64_t i = 0; i < listing->cell_count; i++)
+        weft_count_listed(listing, i);
     return WEFT_OK;
 }
 
-static weft_status coarsen(weft_worker *worker, const weft_grid *grid, const void *position,
-                           int64_t rows, uint32_t *coarse)
+static weft_status list(weft_worker *worker, const weft_row_listing *listing, int64_t rows)
 {
     (void)worker;
-    for (int64_t row = 0; row < rows; row++)
-        coarse[row] = weft_coarse_of(grid, position, row);
+    for (uint32_t at = 0, i = 0; at < rows; at++) {
+        while (listing->before[i + 1] <= at)
+            i++;
+        weft_list_row(listing, i, at);
+    }
     return WEFT_OK;
 }
 
@@ -136,8 +125,7 @@ const weft_space_ops weft_cpu_space_ops = {
     .scan = scan,
     .move = move,
     .move_unordered = move_unordered,
-    .scatter = scatter,
     .report = report,
+    .count_listed = count_listed,
     .list = list,
-    .coarsen = coarsen,
 };

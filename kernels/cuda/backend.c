@@ -13,6 +13,7 @@
 #include "kernels/space.h"
 #include "kernels/table.h"
 #include "kernels/tally.h"
+#include "kernels/trade.h"
 #include "kernels/views.h"
 
 const weft_backend weft_cuda_backend = {
@@ -23,6 +24,7 @@ const weft_backend weft_cuda_backend = {
     .table = &weft_cuda_table_ops,
     .space = &weft_cuda_space_ops,
     .balance = &weft_cuda_balance_ops,
+    .trade = &weft_cuda_trade_ops,
     .links = &weft_cuda_links_ops,
     .views = &weft_cuda_views_ops,
     .tally = &weft_cuda_tally_ops,

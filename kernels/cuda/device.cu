@@ -156,6 +156,25 @@ weft_status event_seconds(weft_worker *worker, void *from, void *to, double *sec
     return checked(worker, error, "reading a timer");
 }
 
+__device__ uint64_t nanoseconds_now()
+{
+    uint64_t now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+__global__ void pass_time(uint64_t nanoseconds)
+{
+    for (uint64_t start = nanoseconds_now(); nanoseconds_now() - start < nanoseconds;) {
+    }
+}
+
+weft_status idle(weft_worker *worker, double seconds)
+{
+    pass_time<<<1, 1, 0, stream_of(worker)>>>(static_cast<uint64_t>(seconds * 1e9));
+    return launched(worker, "emulating a network");
+}
+
 void range_push([[maybe_unused]] const char *name)
 {
 #ifdef HAVE_NVTX
@@ -181,6 +200,7 @@ extern "C" const weft_device_ops weft_cuda_device_ops = {
     .copy = copy,
     .fill = fill,
     .wait = wait_for_stream,
+    .idle = idle,
     .stream_create = stream_create,
     .stream_destroy = stream_destroy,
     .event_create = event_create,

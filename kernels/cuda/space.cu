@@ -4,6 +4,7 @@
 
 #include <cub/block/block_scan.cuh>
 #include <cub/device/device_scan.cuh>
+#include <cuda/std/functional>
 
 namespace weft_space_kernels
 {
@@ -34,12 +35,11 @@ weft_status clear(weft_worker *worker, uint32_t *words, int64_t length)
 }
 
 /* Rows are nearly in order already, so each run of lanes in one cell shares an atomic addition. */
-__global__ void __launch_bounds__(each_block)
-    count_runs(const __grid_constant__ weft_binning job, weft_source first, weft_source end)
+__global__ void __launch_bounds__(each_block) count_runs(const __grid_constant__ weft_binning job)
 {
     weft_chain_wait();
-    uint32_t source = first + static_cast<uint32_t>(thread_index()), lane = threadIdx.x % 32;
-    weft_cell_index cell = source < end ? weft_locate_source(&job, source) : WEFT_NO_CELL;
+    uint32_t source = static_cast<uint32_t>(thread_index()), lane = threadIdx.x % 32;
+    weft_cell_index cell = source < job.rows ? weft_locate_row(&job, source) : WEFT_NO_CELL;
     uint32_t tails = __ballot_sync(~0U, __shfl_down_sync(~0U, cell, 1) != cell) | 1U << 31;
     uint32_t in_run = lane - (32 - __clz(tails & ((1U << lane) - 1)));
     uint32_t tail = lane + __ffs(tails >> lane) - 1, counted = 0;
@@ -50,14 +50,13 @@ __global__ void __launch_bounds__(each_block)
         job.ticket[source] = counted + in_run;
 }
 
-weft_status count(weft_worker *worker, const weft_binning *binning, weft_source first,
-                  weft_source end)
+weft_status count(weft_worker *worker, const weft_binning *binning)
 {
-    if (first == end)
+    if (binning->rows == 0)
         return WEFT_OK;
     return checked(worker,
-                   weft_chain<count_runs>(blocks_for(end - first, each_block), each_block,
-                                          worker->stream, *binning, first, end),
+                   weft_chain<count_runs>(blocks_for(binning->rows, each_block), each_block,
+                                          worker->stream, *binning),
                    doing);
 }
 
@@ -65,7 +64,7 @@ weft_status count(weft_worker *worker, const weft_binning *binning, weft_source 
 constexpr int SCAN_THREADS = 1024, SHORT_SCAN_MAX = 48 * SCAN_THREADS;
 
 __global__ void __launch_bounds__(SCAN_THREADS)
-    scan_short(const uint32_t *counts, uint32_t *sums, uint32_t length)
+    scan_short(const uint32_t *counts, uint32_t *sums, uint32_t length, uint32_t first)
 {
     using block_scan = cub::BlockScan<uint64_t, SCAN_THREADS, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ block_scan::TempStorage storage;
@@ -77,20 +76,22 @@ __global__ void __launch_bounds__(SCAN_THREADS)
         earlier += counts[i];
     block_scan(storage).ExclusiveSum(both | uint64_t{earlier} << 32, both, total);
     if (at < length)
-        sums[at] = static_cast<uint32_t>(both + (total >> 32));
+        sums[at] = first + static_cast<uint32_t>(both + (total >> 32));
 }
 
-weft_status scan(weft_worker *worker, const uint32_t *counts, uint32_t *sums, int64_t length)
+weft_status scan(weft_worker *worker, const uint32_t *counts, uint32_t *sums, int64_t length,
+                 uint32_t first)
 {
     if (length > 0 && length <= SHORT_SCAN_MAX)
         return checked(worker,
                        weft_chain<scan_short>(blocks_for(length, SCAN_THREADS), SCAN_THREADS,
                                               worker->stream, counts, sums,
-                                              static_cast<uint32_t>(length)),
+                                              static_cast<uint32_t>(length), first),
                        doing);
     return with_work_area(worker, doing, [=](void *area, size_t &bytes) {
-        return cub::DeviceScan::ExclusiveSum(area, bytes, counts, sums,
-                                             static_cast<uint32_t>(length), stream_of(worker));
+        return cub::DeviceScan::ExclusiveScan(area, bytes, counts, sums,
+                                              cuda::std::plus<uint32_t>(), first,
+                                              static_cast<uint32_t>(length), stream_of(worker));
     });
 }
 
@@ -153,7 +154,7 @@ __global__ void __launch_bounds__(each_block)
     uint32_t coarse = weft_coarse_of(&job.grid, job.position, source);
     __syncthreads();
     weft_own_row own = weft_rank_source(&job, at, cell, id, {ids, first - MARGIN, WINDOW});
-    weft_stored_row row = own + job.begin[job.own_begin];
+    weft_stored_row row = own + job.offset;
     job.coarse[row] = coarse;
     weft_settle_source(&job, &moved, source, own, row);
     WEFT_NO_UNROLL
@@ -194,11 +195,11 @@ __global__ void __launch_bounds__(each_block)
     for (int64_t at = thread_index(); at < length; at += int64_t{gridDim.x} * each_block)
         words[at] = 0;
     uint32_t staying = __ballot_sync(~0U, cell != WEFT_NO_CELL);
-    if (!staying || !weft_sources_kept(&job))
+    if (!staying)
         return;
     weft_stored_row row = cell != WEFT_NO_CELL ? job.begin[cell] + ticket : 0;
     if (cell != WEFT_NO_CELL) {
-        weft_own_row own = row - job.begin[job.own_begin];
+        weft_own_row own = row - job.offset;
         job.coarse[row] = weft_coarse_of(&job.grid, job.position, source);
         job.cell[own] = weft_flagged_cell(&job, cell);
         weft_settle_source(&job, &moved, source, own, row);
@@ -221,28 +222,26 @@ weft_status move_unordered(weft_worker *worker, const weft_binning *binning,
                    doing);
 }
 
-weft_status scatter(weft_worker *worker, uint32_t *to, const uint32_t *index, const uint32_t *from,
-                    int64_t length)
-{
-    return each(worker, length, doing, [=] __device__(int64_t i) { to[index[i]] = from[i]; });
-}
-
 weft_status report(weft_worker *worker, const uint32_t *const *probes, int length, uint32_t *out)
 {
     return each(worker, length, doing, [=] __device__(int64_t i) { out[i] = *probes[i]; });
 }
 
-weft_status list(weft_worker *worker, const weft_row_listing *listing, int64_t cells)
+weft_status count_listed(weft_worker *worker, const weft_row_listing *listing)
 {
-    return each(worker, cells, doing,
-                [job = *listing] __device__(int64_t i) { weft_list_cell(&job, i); });
+    return each(worker, listing->cell_count, doing,
+                [job = *listing] __device__(int64_t i) { weft_count_listed(&job, i); });
 }
 
-weft_status coarsen(weft_worker *worker, const weft_grid *grid, const void *position, int64_t rows,
-                    uint32_t *coarse)
+weft_status list(weft_worker *worker, const weft_row_listing *listing, int64_t rows)
 {
-    return each(worker, rows, doing, [=, grid = *grid] __device__(int64_t row) {
-        coarse[row] = weft_coarse_of(&grid, position, row);
+    return each(worker, rows, doing, [job = *listing] __device__(int64_t at) {
+        uint32_t low = 0;
+        for (uint32_t high = job.cell_count; high - low > 1;) {
+            uint32_t middle = low + (high - low) / 2;
+            (job.before[middle] <= at ? low : high) = middle;
+        }
+        weft_list_row(&job, low, static_cast<uint32_t>(at));
     });
 }
 
@@ -258,8 +257,7 @@ extern "C" const weft_space_ops weft_cuda_space_ops = {
     .scan = scan,
     .move = move,
     .move_unordered = move_unordered,
-    .scatter = scatter,
     .report = report,
+    .count_listed = count_listed,
     .list = list,
-    .coarsen = coarsen,
 };

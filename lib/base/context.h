@@ -82,9 +82,10 @@ struct weft_context {
     struct weft_driver *driver; /* the transport's; NULL until it is open */
     /* Fails if ranks are lost, or a wait begun at `since` has outlasted the timeout. */
     weft_status (*watch)(weft_context *context, double since);
-    unsigned announcements; /* of routes, so far */
-    void *idle;             /* an event for weft_wait */
-    void *own_stream;       /* the main stream; NULL if the caller gave one */
+    double latency, seconds_a_byte; /* of a network that one rank emulates; otherwise 0 */
+    unsigned announcements;         /* of routes, so far */
+    void *idle;                     /* an event for weft_wait */
+    void *own_stream;               /* the main stream; NULL if the caller gave one */
 
     uint64_t seed;
     int64_t step;
@@ -118,6 +119,10 @@ weft_status weft_alloc_zeros(weft_context *context, size_t bytes, void **memory)
 
 /* Local. Scratch for `count` items; `pointer` is the address of a pointer of any type. */
 weft_status weft_scratch_items(weft_context *context, int64_t count, size_t size, void *pointer);
+
+/* Local; waits. Makes a block hold a copy of host memory. */
+weft_status weft_block_upload(weft_context *context, weft_block *block, const void *host,
+                              size_t bytes);
 
 /* Local. Wait for the main stream, for a worker's, or for one event, and meanwhile watch for lost
  * ranks. */

@@ -96,3 +96,10 @@ weft_status weft_download(weft_context *context, void *to, const void *from, siz
 {
     return weft_copy_now(context, &context->worker, to, from, bytes);
 }
+
+weft_status weft_block_upload(weft_context *context, weft_block *block, const void *host,
+                              size_t bytes)
+{
+    WEFT_TRY(weft_block_reserve(&context->worker, block, bytes));
+    return weft_upload(context, block->data, host, bytes);
+}

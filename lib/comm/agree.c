@@ -17,15 +17,26 @@ static weft_status adopt_failure(weft_context *context, weft_status own, int roo
     return failure.status;
 }
 
-weft_status weft_agree_most(weft_context *context, weft_status status, const char *what,
-                            uint64_t hash, int64_t most[2])
+/* The maxima of a hash and of its complement are complements only if all hashes are equal. */
+weft_status weft_ballot_cast(weft_context *context, weft_ballot *ballot, weft_status status,
+                             uint64_t hash, const int64_t most[2])
 {
-    if (status == WEFT_ERROR_LOST || (status != WEFT_OK && context->worker.agreed))
+    *ballot = (weft_ballot){.status = status,
+                            .held = status == WEFT_OK ||
+                                    (status != WEFT_ERROR_LOST && !context->worker.agreed),
+                            .votes = {status == WEFT_OK ? 0 : context->ranks - context->rank,
+                                      (int64_t)hash, (int64_t)~hash, most[0], most[1]}};
+    return ballot->held ? weft_host_vote(context, ballot) : WEFT_OK;
+}
+
+weft_status weft_ballot_count(weft_context *context, weft_ballot *ballot, const char *what,
+                              int64_t most[2])
+{
+    weft_status status = ballot->status;
+    const int64_t *votes = ballot->votes;
+    if (!ballot->held)
         return status;
-    /* The maxima of a hash and of its complement are complements only if all hashes are equal. */
-    int64_t votes[5] = {status == WEFT_OK ? 0 : context->ranks - context->rank, (int64_t)hash,
-                        (int64_t)~hash, most[0], most[1]};
-    WEFT_TRY(weft_host_allreduce(context, votes, 5, WEFT_REDUCE_MAX));
+    WEFT_TRY(weft_host_await(context, ballot));
     most[0] = votes[3];
     most[1] = votes[4];
     if (votes[0])
@@ -37,6 +48,14 @@ weft_status weft_agree_most(weft_context *context, weft_status status, const cha
     }
     context->worker.agreed = false;
     return WEFT_OK;
+}
+
+weft_status weft_agree_most(weft_context *context, weft_status status, const char *what,
+                            uint64_t hash, int64_t most[2])
+{
+    weft_ballot ballot;
+    WEFT_TRY(weft_ballot_cast(context, &ballot, status, hash, most));
+    return weft_ballot_count(context, &ballot, what, most);
 }
 
 weft_status weft_agree_on(weft_context *context, weft_status status, const char *what,

@@ -53,13 +53,35 @@ static weft_status complete_collective(weft_context *context, MPI_Request *reque
 weft_status weft_host_allreduce(weft_context *context, int64_t *data, int count, weft_reduction how)
 {
     if (context->ranks == 1)
-        return WEFT_OK;
+        return context->latency > 0 ? weft_cpu_device_ops.idle(&context->worker, context->latency)
+                                    : WEFT_OK;
     if (how == WEFT_REDUCE_SUM)
         COLLECTIVE(context, MPI_Iallreduce, MPI_IN_PLACE, data, count, MPI_UINT64_T, MPI_SUM);
     else
         COLLECTIVE(context, MPI_Iallreduce, MPI_IN_PLACE, data, count, MPI_INT64_T,
                    how == WEFT_REDUCE_MIN ? MPI_MIN : MPI_MAX);
     return WEFT_OK;
+}
+
+weft_status weft_host_vote(weft_context *context, weft_ballot *ballot)
+{
+    ballot->due = context->latency > 0 ? weft_clock() + context->latency : 0;
+    if (context->ranks == 1)
+        return WEFT_OK;
+    if (context->lost)
+        return WEFT_ERROR_LOST;
+    return weft_mpi_check(context,
+                          MPI_Iallreduce(MPI_IN_PLACE, ballot->votes,
+                                         sizeof ballot->votes / sizeof *ballot->votes, MPI_INT64_T,
+                                         MPI_MAX, context->comm, &ballot->request));
+}
+
+weft_status weft_host_await(weft_context *context, weft_ballot *ballot)
+{
+    if (context->ranks > 1)
+        return complete_collective(context, &ballot->request);
+    return ballot->due > 0 ? weft_cpu_device_ops.idle(&context->worker, ballot->due - weft_clock())
+                           : WEFT_OK;
 }
 
 weft_status weft_host_allgather(weft_context *context, const void *mine, int bytes, void *all)

@@ -66,15 +66,25 @@ weft_status weft_exchange_finish(weft_context *context)
     return status;
 }
 
+static weft_status emulate_network(weft_context *context, weft_worker *worker, int64_t bytes)
+{
+    double seconds = context->latency + (double)bytes * context->seconds_a_byte;
+    return bytes && seconds > 0 ? worker->ops->device->idle(worker, seconds) : WEFT_OK;
+}
+
 weft_status weft_exchange_start(weft_context *context, weft_worker *worker,
                                 const weft_traffic *traffic)
 {
     WEFT_TRY(weft_exchange_finish(context));
     struct weft_driver *driver = context->driver;
     driver->worker = worker;
+    int64_t earlier = context->counts.bytes;
     weft_count_traffic(context, traffic);
     weft_phase outer = weft_phase_enter(context, WEFT_PHASE_EXCHANGE);
-    weft_status status = weft_phase_leave(context, outer, driver->ops->start(context, traffic));
+    weft_status status = emulate_network(context, worker, context->counts.bytes - earlier);
+    if (status == WEFT_OK)
+        status = driver->ops->start(context, traffic);
+    weft_phase_leave(context, outer, status);
     /* The peers are already waiting for these messages, so there is no way back. */
     if (status != WEFT_OK && !context->lost)
         return weft_lose(context, "an exchange could not start", weft_error(context));

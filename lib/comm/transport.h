@@ -22,6 +22,21 @@ weft_status weft_agree_on(weft_context *context, weft_status status, const char 
 weft_status weft_agree_most(weft_context *context, weft_status status, const char *what,
                             uint64_t hash, int64_t most[2]);
 
+/* weft_agree_most in two halves, of which the first does not wait. No other collective call may
+ * come between them, and the ballot must stay where it is. */
+typedef struct weft_ballot {
+    weft_status status;
+    bool held; /* false if the ranks know of a failure already, or are lost */
+    int64_t votes[5];
+    MPI_Request request;
+    double due; /* by weft_clock, on an emulated network */
+} weft_ballot;
+
+weft_status weft_ballot_cast(weft_context *context, weft_ballot *ballot, weft_status status,
+                             uint64_t hash, const int64_t most[2]);
+weft_status weft_ballot_count(weft_context *context, weft_ballot *ballot, const char *what,
+                              int64_t most[2]);
+
 typedef enum weft_reduction {
     WEFT_REDUCE_SUM, /* wraps around */
     WEFT_REDUCE_MIN,
@@ -61,6 +76,9 @@ weft_status weft_host_scan(weft_context *context, int64_t *data, int count);
 weft_status weft_host_broadcast(weft_context *context, void *data, int bytes, int root);
 /* The sum of `mine` over the lower ranks, and over all. */
 weft_status weft_host_offset(weft_context *context, int64_t mine, int64_t *before, int64_t *total);
+/* Start and end the reduction of a ballot's votes to their maxima. */
+weft_status weft_host_vote(weft_context *context, weft_ballot *ballot);
+weft_status weft_host_await(weft_context *context, weft_ballot *ballot);
 /* Completes MPI requests. */
 weft_status weft_host_complete(weft_context *context, MPI_Request *requests, int count);
 

@@ -287,7 +287,7 @@ weft_status weft_launch_step(weft_table *table, weft_table *other, const weft_st
     WEFT_TRY(weft_step_around(table, other, &step));
     if (table->context->audit)
         return table->context->audit->launch(table, other, &kernel->kernel, &step.scope, true);
-    return weft_ghosts_launch(weft_cell_list_of(table), &kernel->kernel, &step.scope);
+    return weft_ghosts_launch_step(weft_cell_list_of(table), &kernel->kernel, &step);
 }
 
 weft_status weft_scope_get(weft_table *table, weft_table *other, weft_scope *scope)

@@ -14,6 +14,7 @@
 
 #define MEETING_SECONDS 0.1
 #define VOTE_STEPS 4
+#define HORIZON_STEPS_IF_STOPPABLE 32
 #define FIRST_PROGRESS_SECONDS 2.0
 #define PROGRESS_SECONDS_MAX 60.0
 
@@ -24,6 +25,7 @@ typedef struct loop {
     double began, saved_at;
     int64_t met_step, meeting_step; /* of the last meeting, and of the next */
     double met_at;
+    int64_t voted_step;
     int64_t reported_step;
     double reported_at, report_after;
 } loop;
@@ -141,7 +143,7 @@ static weft_status meet(loop *l)
 
     double growth = fmin(MEETING_SECONDS * 1e6 / (double)votes[MICROSECONDS], 2);
     l->meeting_step = step + (int64_t)fmax((double)(step - l->met_step) * growth, 1);
-    l->met_step = step;
+    l->met_step = l->voted_step = step;
     l->met_at = now;
     l->checkpoint_wanted = votes[CHECKPOINT];
     l->stopping = run->series && (votes[SIGNAL] || votes[TIME_UP]);
@@ -155,8 +157,9 @@ static weft_status meet_if_due(loop *l, int64_t step)
 {
     if (step == l->meeting_step)
         return meet(l);
-    if (!l->run->series || (step - l->met_step) % VOTE_STEPS != 0)
+    if (!l->run->series || step - l->voted_step < VOTE_STEPS)
         return WEFT_OK;
+    l->voted_step = step;
     int64_t votes[2] = {weft_clock() - l->met_at > 2 * MEETING_SECONDS, weft_signal_pending()};
     WEFT_TRY(
         weft_agree_most(l->run->context, WEFT_OK, "the order of their collective calls", 0, votes));
@@ -172,10 +175,34 @@ static weft_status call_for_step(weft_run *run, weft_status (*callback)(weft_run
     return status;
 }
 
+/* Brings the horizon in to the first step from `step` on that is `phase` after a multiple. */
+static void stop_at(int64_t *horizon, int64_t step, int64_t every, int64_t phase)
+{
+    int64_t ahead = every > 0 ? ((phase - step) % every + every) % every : *horizon - step;
+    *horizon = ahead < *horizon - step ? step + ahead : *horizon;
+}
+
+static int64_t find_horizon(const loop *l, int64_t step)
+{
+    const weft_run *run = l->run;
+    const weft_run_options *options = &run->options;
+    int64_t horizon = l->meeting_step < options->steps ? l->meeting_step : options->steps;
+    if (run->context->audit || falls_on(step, options->log_every))
+        return step;
+    stop_at(&horizon, step, options->log_every, -1);
+    stop_at(&horizon, step, options->snapshot_every, 0);
+    stop_at(&horizon, step, options->checkpoint_every, 0);
+    int64_t review = weft_precision_next_review(run, step);
+    horizon = review < horizon ? review : horizon;
+    stop_at(&horizon, step, run->series ? HORIZON_STEPS_IF_STOPPABLE : 0, step - 1);
+    int64_t cold = options->warm_up - (step - l->first_step);
+    return cold >= 0 && cold < horizon - step ? step + cold : horizon;
+}
+
 static weft_status advance(loop *l)
 {
     weft_run *run = l->run;
-    int64_t step = weft_step(run->context) + 1;
+    int64_t first = weft_step(run->context) + 1, step = first;
     if (run->options.warm_up && step - 1 - l->first_step == run->options.warm_up)
         WEFT_TRY(weft_timings_start(run));
     WEFT_TRY(weft_set_step(run->context, step));
@@ -185,10 +212,16 @@ static weft_status advance(loop *l)
     l->settled = false;
     const weft_device_ops *device = run->context->worker.ops->device;
     device->range_push("weft step");
+    run->horizon = find_horizon(l, step);
     weft_status status = call_for_step(run, run->model.step, true);
     device->range_pop();
+    if (weft_step(run->context) > step && weft_step(run->context) <= run->horizon) {
+        bool exact = run->context->worker.ops->on_host && run->suspect_step == step;
+        step = weft_step(run->context);
+        run->suspect_step = exact ? step : run->suspect_step;
+    }
     WEFT_TRY(status);
-    WEFT_TRY(weft_precision_follow(run));
+    WEFT_TRY(weft_precision_follow(run, first));
     WEFT_TRY(record(l));
     WEFT_TRY(audit(l, false));
     WEFT_TRY(meet_if_due(l, step));
@@ -294,6 +327,7 @@ weft_status weft_run_steps(weft_run *run, bool *stopped)
               .saved_step = run->origin == WEFT_RESUMED ? step : -1,
               .settled = true,
               .met_step = step,
+              .voted_step = step,
               .meeting_step = step + 1,
               .reported_step = step,
               .report_after = FIRST_PROGRESS_SECONDS};

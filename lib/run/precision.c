@@ -55,15 +55,26 @@ weft_status weft_precision_review(weft_run *run)
     return WEFT_OK;
 }
 
-weft_status weft_precision_follow(weft_run *run)
+int64_t weft_precision_next_review(const weft_run *run, int64_t step)
+{
+    int64_t counted = FIRST_REVIEW;
+    while (counted <= run->moves.steps)
+        counted *= 2;
+    while (!weft_counts_moves(step))
+        step++;
+    return step + (counted - run->moves.steps - 1) * WEFT_MOVES_COUNTED_EVERY;
+}
+
+weft_status weft_precision_follow(weft_run *run, int64_t first)
 {
     weft_move_counts *counts = &run->moves;
-    if (!weft_counts_moves(run->context->step))
-        return WEFT_OK;
-    for (int i = 0; i < run->context->tables.count; i++) {
-        const weft_table *table = run->context->tables.items[i];
-        counts->rows += table->box.size ? table->total : 0;
+    bool due = run->context->step == weft_precision_next_review(run, first);
+    for (int64_t step = first; step <= run->context->step; step++) {
+        counts->steps += weft_counts_moves(step);
+        for (int i = 0; weft_counts_moves(step) && i < run->context->tables.count; i++) {
+            const weft_table *table = run->context->tables.items[i];
+            counts->rows += table->box.size ? table->total : 0;
+        }
     }
-    int64_t steps = ++counts->steps;
-    return steps >= FIRST_REVIEW && !(steps & (steps - 1)) ? weft_precision_review(run) : WEFT_OK;
+    return due ? weft_precision_review(run) : WEFT_OK;
 }

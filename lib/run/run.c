@@ -62,6 +62,11 @@ bool weft_run_given(const weft_run *run, const char *name)
     return false;
 }
 
+int64_t weft_run_horizon(const weft_run *run)
+{
+    return run->horizon > weft_step(run->context) ? run->horizon : weft_step(run->context);
+}
+
 bool weft_run_due(const weft_run *run)
 {
     return run->due;

@@ -80,6 +80,7 @@ struct weft_run {
     bool particles_unread; /* --particles was given to a new run, and the model has not asked */
     /* No kernel of this rank failed before this step. It is 0 until the first step begins. */
     int64_t suspect_step;
+    int64_t horizon;      /* of the latest call of `step` */
     int64_t roll_call[2]; /* after a failure; MPI may still hold it if the other ranks never come */
 
     char *header; /* of the log, without its newline */
@@ -177,7 +178,9 @@ weft_status weft_run_may_replace(weft_run *run, const char *path, const char *st
 /* precision.c. Local. Gives the notices that a run starts with. */
 void weft_precision_state(const weft_run *run);
 /* Collective. After each step, and after the last: warn, once, if many moves are too small. */
-weft_status weft_precision_follow(weft_run *run);
+/* After the steps from `first` on, which end at the next review at the latest. */
+weft_status weft_precision_follow(weft_run *run, int64_t first);
+int64_t weft_precision_next_review(const weft_run *run, int64_t step);
 weft_status weft_precision_review(weft_run *run);
 
 /* array_log.c. Local. The log's own calls make the first three; only rank 0 opens. */

@@ -33,11 +33,11 @@ static weft_status review(weft_space *space, int64_t *outgrown)
         *outgrown |= !is_untouched(list);
     if (*outgrown)
         return WEFT_OK;
-    for (weft_cell_list *list = space->lists; list < end; list++) {
+    for (weft_cell_list *list = space->lists; list < end; list++)
         WEFT_TRY(weft_anchors_check(list));
-        WEFT_TRY(weft_cell_list_report(space, list));
-    }
-    WEFT_TRY(weft_wait_event(space->context, space->reported));
+    WEFT_TRY(weft_space_report(space, &space->context->worker, WEFT_REPORTED_EARLY));
+    WEFT_TRY(weft_listing_finish(space, &space->context->worker));
+    WEFT_TRY(weft_wait_event(space->context, space->events[WEFT_REPORTED_EARLY]));
     for (weft_cell_list *list = space->lists; list < end; list++)
         *outgrown |= list->report->outgrown;
     return space->lists[0].report->fault ? weft_fault_take(space->context) : WEFT_OK;
@@ -47,7 +47,7 @@ static weft_status resend_ghosts(weft_space *space)
 {
     space->advances++;
     space->info.migrants = 0;
-    WEFT_TRY(weft_ghosts_start(space, false));
+    WEFT_TRY(weft_ghosts_resend(space));
     for (int i = 0; i < space->list_count; i++) {
         if (!space->lists[i].sought)
             continue;

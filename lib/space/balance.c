@@ -55,10 +55,7 @@ weft_status weft_space_replan(weft_space *space)
     WEFT_TRY(find_splitters(space, &total_cost));
     WEFT_TRY(weft_space_resettle(space));
     WEFT_TRY(weft_plan_make(space));
-    weft_status status = WEFT_OK;
-    for (int i = 0; status == WEFT_OK && i < space->list_count; i++)
-        status = weft_cell_list_follow_plan(space, &space->lists[i]);
-    WEFT_TRY(weft_space_note_balance(space, status, total_cost));
+    WEFT_TRY(weft_space_note_balance(space, weft_space_follow_plan(space), total_cost));
     for (int i = 0; i < space->list_count; i++)
         space->lists[i].planned = space->lists[i].table->schema;
     space->info.plans++;

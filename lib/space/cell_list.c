@@ -16,105 +16,135 @@ static weft_status reserve_words(weft_space *space, weft_block *block, size_t wo
 /* The word of a report that a member of `type` occupies, in `probes`. */
 #define PROBE(probes, type, member) (probes)[offsetof(type, member) / sizeof(uint32_t)]
 
+/* The flags that follow the cells' counts, and then the channels' counts. */
+enum {
+    MOVED,
+    OUTGROWN,
+    STRAYS,
+    OVERFLOWED,
+    SENT
+};
+
+/* With the rank itself. */
+static size_t peers_of(const weft_plan *plan)
+{
+    return plan->peer_count ? (size_t)plan->peer_count + 1 : 0;
+}
+
+static size_t report_words(const weft_plan *plan)
+{
+    return (sizeof(weft_report) + peers_of(plan) * sizeof(weft_peer_report)) / sizeof(uint32_t);
+}
+
+static void aim_at_peer(const weft_plan *plan, const weft_cell_list *list,
+                        const weft_channel *channels, size_t i, const uint32_t **probes)
+{
+    const weft_peer *peer = &plan->peers[i];
+    const uint32_t *before = list->listed_before.data;
+    for (size_t j = 0; j < (size_t)WEFT_WAYS * WEFT_CHANNEL_KINDS; j++)
+        (&PROBE(probes, weft_peer_report, count))[j] = channels[j * peers_of(plan) + i].count;
+    PROBE(probes, weft_peer_report, sent_begin) = before + peer->sent_first;
+    PROBE(probes, weft_peer_report, sent_end) = before + peer->sent_first + peer->sent_count;
+    PROBE(probes, weft_peer_report, ghost_begin) = list->binning.begin + peer->begin_cell;
+    PROBE(probes, weft_peer_report, ghost_end) = list->binning.begin + peer->end_cell;
+}
+
 /* Says where on the device each word of the report comes from. */
-static weft_status upload_probes(weft_space *space, weft_cell_list *list)
+static weft_status upload_probes(weft_space *space, weft_cell_list *list,
+                                 const weft_channel *channels)
 {
     const weft_plan *plan = &space->plan;
-    const weft_binning *binning = &list->binning;
-    const weft_stored_row *begin = binning->begin;
     const uint32_t *before = list->listed_before.data;
     const uint32_t **probes;
-    size_t bytes = (size_t)weft_report_words(plan) * sizeof *probes;
-    WEFT_TRY(weft_block_reserve(&space->context->worker, &list->probes, bytes));
-    WEFT_TRY(weft_host_alloc(space->context, 1, bytes, &probes));
-    PROBE(probes, weft_report, fault) = &binning->fault->kind;
-    PROBE(probes, weft_report, strayed) = binning->strayed;
-    PROBE(probes, weft_report, outgrown) = list->moved + 1;
-    PROBE(probes, weft_report, own_begin) = begin + plan->own_begin;
-    PROBE(probes, weft_report, own_end) = begin + plan->own_end;
-    PROBE(probes, weft_report, stored) = begin + plan->cells;
-    /* Without peers no cells are listed, and begin[0] is as good a zero as any. */
-    PROBE(probes, weft_report, sent) = plan->peer_count ? before + plan->sent : begin;
-    PROBE(probes, weft_report, listed) = plan->peer_count ? before + plan->listed : begin;
-    for (int i = 0; i < plan->peer_count; i++) {
-        const weft_peer *peer = &plan->peers[i];
-        const uint32_t **its =
-            &PROBE(probes, weft_report, peer) + i * sizeof(weft_peer_report) / sizeof(uint32_t);
-        PROBE(its, weft_peer_report, left) = binning->left + i;
-        PROBE(its, weft_peer_report, arrived) = binning->arrived + i;
-        PROBE(its, weft_peer_report, sent_begin) = before + peer->sent_first;
-        PROBE(its, weft_peer_report, sent_end) = before + peer->sent_first + peer->sent_count;
-        PROBE(its, weft_peer_report, ghost_begin) = begin + peer->begin_cell;
-        PROBE(its, weft_peer_report, ghost_end) = begin + peer->end_cell;
-    }
-    weft_status status = weft_upload(space->context, list->probes.data, probes, bytes);
-    free(probes);
+    size_t bytes = report_words(plan) * sizeof *probes;
+    WEFT_TRY(weft_host_alloc(space->context, 1, bytes, (void *)&probes));
+    PROBE(probes, weft_report, fault) = &space->context->fault->kind;
+    PROBE(probes, weft_report, strays) = list->moved + STRAYS;
+    PROBE(probes, weft_report, overflowed) = list->moved + OVERFLOWED;
+    PROBE(probes, weft_report, outgrown) = list->moved + OUTGROWN;
+    PROBE(probes, weft_report, earlier_end) = list->binning.begin + plan->own_end;
+    PROBE(probes, weft_report, own_end) = list->binning.begin + plan->own_end;
+    PROBE(probes, weft_report, sent) = before + plan->sent;
+    PROBE(probes, weft_report, listed) = before + plan->listed;
+    for (size_t i = 0; i < peers_of(plan); i++)
+        aim_at_peer(plan, list, channels, i,
+                    &PROBE(probes, weft_report, peer) +
+                        i * sizeof(weft_peer_report) / sizeof(uint32_t));
+    weft_status status =
+        weft_block_upload(space->context, &list->probes, (const void *)probes, bytes);
+    free((void *)probes);
     return status;
 }
 
-static weft_status lay_out_counters(weft_space *space, weft_cell_list *list)
+static weft_channels describe_channels(const weft_channel *host, const weft_channel *device,
+                                       size_t peers)
 {
-    const weft_plan *plan = &space->plan;
-    size_t peers = (size_t)plan->peer_count;
-    size_t words = (size_t)plan->cells + 1 + 3 + 2 * peers + list->send_room;
-    WEFT_TRY(reserve_words(space, &list->counters, words));
-    list->counter_words = (int64_t)words;
-    uint32_t *flags = (uint32_t *)list->counters.data + plan->cells + 1;
-    list->cleared = false;
-    list->moved = flags;
-    list->binning = (weft_binning){
-        .grid = space->grid,
-        .directory = plan->directory.data,
-        .directory_mask = plan->directory_mask,
-        .own_begin = plan->own_begin,
-        .own_end = plan->own_end,
-        .cells = plan->cells,
-        .border = plan->border.data,
-        .buffers = list->device_buffers.data,
-        .buffer_count = plan->peer_count,
-        .count = list->counters.data,
-        .strayed = flags + 2,
-        .left = flags + 3,
-        .arrived = flags + 3 + peers,
-        .leaving = flags + 3 + 2 * peers,
-        .begin = list->begin.data,
-        .fault = space->context->fault,
-    };
-    return upload_probes(space, list);
+    const weft_channel *last = &host[WEFT_CHANNEL_KINDS * peers - 1];
+    return (weft_channels){device, (uint32_t)peers, host[peers].first_slot,
+                           last->first_slot + last->room};
 }
 
-weft_status weft_cell_list_follow_buffers(weft_space *space, weft_cell_list *list)
+static weft_status follow_channels(weft_space *space, weft_cell_list *list,
+                                   const weft_channel *channels)
 {
-    weft_worker *worker = &space->context->worker;
-    list->send_room = list->receive_room = 0;
-    for (int i = 0; i < space->plan.peer_count; i++) {
-        weft_migrant_buffer *buffer = &list->buffers[i];
-        buffer->send_first = list->send_room;
-        buffer->receive_first = list->receive_room;
-        list->send_room += buffer->send_room;
-        list->receive_room += buffer->receive_room;
-    }
-    size_t buffer_bytes = (size_t)space->plan.peer_count * sizeof(weft_migrant_buffer);
-    size_t out_bytes = list->send_room * list->migrant.bytes;
-    WEFT_TRY(weft_block_reserve(worker, &list->device_buffers, buffer_bytes));
-    WEFT_TRY(weft_upload(space->context, list->device_buffers.data, list->buffers, buffer_bytes));
-    WEFT_TRY(weft_block_reserve(worker, &list->migrants_out, out_bytes));
-    WEFT_TRY(worker->ops->device->fill(worker, list->migrants_out.data, 0, out_bytes));
+    weft_context *context = space->context;
+    size_t peers = peers_of(&space->plan), each = WEFT_CHANNEL_KINDS * peers;
+    weft_routing *routing = &list->binning.routing;
     WEFT_TRY(
-        weft_block_reserve(worker, &list->migrants_in, list->receive_room * list->migrant.bytes));
-    return lay_out_counters(space, list);
+        weft_block_upload(context, &list->channels, channels, WEFT_WAYS * each * sizeof *channels));
+    const weft_channel *in = channels + each, *device = list->channels.data;
+    routing->out = describe_channels(channels, device, peers);
+    routing->in = describe_channels(in, device + each, peers);
+    list->binning.offset = in[WEFT_UPPER_GHOSTS * peers].first_slot - routing->in.migrant_slots;
+    list->upper_room = routing->in.slots - in[WEFT_UPPER_GHOSTS * peers].first_slot;
+    WEFT_TRY(reserve_words(space, &list->leaving, routing->out.slots));
+    routing->leaving = list->leaving.data;
+
+    size_t slots = routing->in.slots - routing->in.migrant_slots;
+    weft_ghost_binning *ghosts = &list->ghost_binning;
+    WEFT_TRY(reserve_words(space, &list->ghost_slots, 4 * slots));
+    ghosts->grouped_id = list->ghost_slots.data;
+    ghosts->index = (uint32_t *)(ghosts->grouped_id + slots);
+    ghosts->ticket = ghosts->index + slots;
+    return WEFT_OK;
 }
 
-/* Both ranks know the cells that face each way, and so start with the same room. */
-static uint32_t first_room(uint32_t cells)
+weft_status weft_space_follow_rooms(weft_space *space)
 {
-    return 32 + cells / 32;
+    size_t each = peers_of(&space->plan) * WEFT_WAYS * WEFT_CHANNEL_KINDS;
+    weft_channel *channels;
+    weft_status status = weft_channels_lay_out(space, &channels);
+    for (int i = 0; status == WEFT_OK && i < space->list_count; i++) {
+        if (each)
+            status = follow_channels(space, &space->lists[i], channels + i * each);
+        if (status == WEFT_OK)
+            status = upload_probes(space, &space->lists[i], channels + i * each);
+    }
+    free(channels);
+    space->rooms_changed = status != WEFT_OK;
+    return status;
 }
 
 void weft_packing_set(weft_packing *packing, const weft_table *table, unsigned with,
                       unsigned without)
 {
     packing->bytes = weft_table_layout(table, with, without, packing->columns, &packing->count);
+    const void *position = weft_store_read(weft_store_find(table, "position"));
+    const void *id = weft_store_read(weft_store_find(table, "id"));
+    for (const weft_column *c = packing->columns; c < packing->columns + packing->count; c++) {
+        packing->position_offset = c->data == position ? c->offset : packing->position_offset;
+        packing->id_offset = c->data == id ? c->offset : packing->id_offset;
+    }
+}
+
+bool weft_packing_batch(const weft_packing *packing, int *next, weft_traded_fields *fields)
+{
+    fields->position_offset = packing->position_offset;
+    fields->id_offset = packing->id_offset;
+    for (fields->count = 0; fields->count < WEFT_TRADED_FIELDS_MAX && *next < packing->count;)
+        fields->column[fields->count++] = packing->columns[(*next)++];
+    fields->last = *next == packing->count;
+    return fields->count > 0;
 }
 
 weft_status weft_packing_unpack(weft_worker *worker, weft_packing *packing, int64_t first,
@@ -134,48 +164,72 @@ static void free_host_part(weft_space *space, weft_cell_list *list)
 {
     weft_worker *worker = &space->context->worker;
     worker->ops->device->release_host(worker, list->report);
-    free(list->buffers);
     free(list->migrant.columns);
     free(list->ghost.columns);
     list->report = NULL;
-    list->buffers = NULL;
     list->migrant = list->ghost = (weft_packing){0};
 }
 
-weft_status weft_cell_list_follow_plan(weft_space *space, weft_cell_list *list)
+static weft_status reserve_zeros(weft_space *space, weft_block *block, size_t words)
+{
+    weft_worker *worker = &space->context->worker;
+    WEFT_TRY(reserve_words(space, block, words));
+    return worker->ops->device->fill(worker, block->data, 0, words * sizeof(uint32_t));
+}
+
+static weft_status follow_plan(weft_space *space, weft_cell_list *list)
 {
     weft_context *context = space->context;
     weft_worker *worker = &context->worker;
     const weft_plan *plan = &space->plan;
     const weft_table *table = list->table;
     free_host_part(space, list);
-    WEFT_TRY(worker->ops->device->allocate_host(
-        worker, (size_t)weft_report_words(plan) * sizeof(uint32_t), (void **)&list->report));
+    WEFT_TRY(worker->ops->device->allocate_host(worker, report_words(plan) * sizeof(uint32_t),
+                                                (void **)&list->report));
     size_t fields = (size_t)table->stores.count;
     WEFT_TRY(weft_host_alloc(context, fields, sizeof(weft_column), &list->migrant.columns));
     WEFT_TRY(weft_host_alloc(context, fields, sizeof(weft_column), &list->ghost.columns));
-    WEFT_TRY(
-        weft_host_alloc(context, (size_t)plan->peer_count, sizeof *list->buffers, &list->buffers));
-    for (int i = 0; i < plan->peer_count; i++) {
-        const weft_peer *peer = &plan->peers[i];
-        const weft_cell_key *keys = space->splitters + peer->rank;
-        list->buffers[i] =
-            (weft_migrant_buffer){.low = keys[0],
-                                  .high = peer->rank == context->rank ? keys[0] : keys[1],
-                                  .send_room = first_room(peer->sent_count),
-                                  .receive_room = first_room(peer->received_count)};
-    }
-    list->wanted = 0;
     list->ghost_room =
         weft_table_layout(table, WEFT_GHOST, 0, list->ghost.columns, &list->ghost.count);
-    weft_packing_set(&list->migrant, table, 0, WEFT_RECOMPUTED);
-    WEFT_TRY(reserve_words(space, &list->begin, (size_t)plan->cells + 1));
-    WEFT_TRY(reserve_words(space, &list->listed_counts, (size_t)plan->listed + 1));
-    WEFT_TRY(
-        worker->ops->device->fill(worker, list->listed_counts.data, 0, list->listed_counts.bytes));
-    WEFT_TRY(reserve_words(space, &list->listed_before, (size_t)plan->listed + 1));
-    WEFT_TRY(reserve_words(space, &list->received_counts, plan->received));
-    return weft_cell_list_follow_buffers(space, list);
+
+    size_t words = (size_t)plan->cells + 1 + SENT + WEFT_CHANNEL_KINDS * peers_of(plan);
+    WEFT_TRY(reserve_words(space, &list->counters, words));
+    WEFT_TRY(reserve_zeros(space, &list->begin, (size_t)plan->cells + 1));
+    WEFT_TRY(reserve_zeros(space, &list->listed_counts, (size_t)plan->listed + 1));
+    WEFT_TRY(reserve_zeros(space, &list->listed_before, (size_t)plan->listed + 1));
+    WEFT_TRY(reserve_zeros(space, &list->ghost_cells, 2 * ((size_t)plan->traded + 1)));
+    list->counter_words = (int64_t)words;
+    list->cleared = false;
+    list->moved = (uint32_t *)list->counters.data + plan->cells + 1;
+    list->upper_room = 0;
+    list->binning = (weft_binning){
+        .grid = space->grid,
+        .directory = plan->directory.data,
+        .directory_mask = plan->directory_mask,
+        .own_begin = plan->own_begin,
+        .own_end = plan->own_end,
+        .cells = plan->cells,
+        .routing = {.traded = plan->peer_count ? plan->traded_cells.data : NULL,
+                    .first_target = plan->first_target.data,
+                    .targets = plan->targets.data,
+                    .sent = list->moved + SENT,
+                    .overflowed = list->moved + OVERFLOWED},
+        .strays = list->moved + STRAYS,
+        .count = list->counters.data,
+        .begin = list->begin.data,
+        .fault = context->fault,
+    };
+    uint32_t *counts = list->ghost_cells.data;
+    list->ghost_binning = (weft_ghost_binning){
+        .shift = plan->ghost_shift, .count = counts, .before = counts + plan->traded + 1};
+    return WEFT_OK;
+}
+
+weft_status weft_space_follow_plan(weft_space *space)
+{
+    for (int i = 0; i < space->list_count; i++)
+        WEFT_TRY(follow_plan(space, &space->lists[i]));
+    return weft_space_follow_rooms(space);
 }
 
 static weft_status reserve_spares(weft_table *table)
@@ -196,14 +250,15 @@ static weft_status reserve_spares(weft_table *table)
 weft_status weft_cell_list_follow_rows(weft_space *space, weft_cell_list *list)
 {
     weft_table *table = list->table;
-    int64_t sources = table->rows + list->receive_room;
-    int64_t rows = list->wanted - table->offset;
-    rows = rows > sources ? rows : sources;
+    weft_binning *binning = &list->binning;
+    int64_t arrivals = binning->routing.in.migrant_slots, sources = table->rows + arrivals;
+    /* A presumed sort counts in the arrivals of the one before. Every sort has room for that. */
+    int64_t rows = sources + (space->presumed ? 0 : arrivals) + list->upper_room +
+                   (binning->offset > table->offset ? binning->offset - table->offset : 0);
     if (table->offset + rows > INT32_MAX - COARSE_PADDING)
         return weft_fail(space->context, WEFT_ERROR_MEMORY,
                          "rank %d would hold 2^31 rows and ghosts of '%s': use more ranks",
                          space->context->rank, table->name);
-    /* Unused entries of the buffer of migrants name row 0, so that must exist. */
     WEFT_TRY(weft_table_reserve(table, rows ? rows : 1));
     WEFT_TRY(reserve_spares(table));
     size_t capacity = (size_t)table->capacity;
@@ -212,11 +267,8 @@ weft_status weft_cell_list_follow_rows(weft_space *space, weft_cell_list *list)
     WEFT_TRY(reserve_words(space, &list->cell, capacity));
     WEFT_TRY(reserve_words(space, &list->coarse, capacity + COARSE_PADDING));
 
-    weft_binning *binning = &list->binning;
     binning->rows = (uint32_t)table->rows;
     binning->sources = (uint32_t)sources;
-    binning->capacity =
-        (uint32_t)(capacity < INT32_MAX - COARSE_PADDING ? capacity : INT32_MAX - COARSE_PADDING);
     binning->position = weft_store_read(weft_store_find(table, "position"));
     binning->id = weft_store_read(weft_store_find(table, "id"));
     binning->source_cell = list->source_cell.data;
@@ -226,12 +278,15 @@ weft_status weft_cell_list_follow_rows(weft_space *space, weft_cell_list *list)
     return WEFT_OK;
 }
 
-weft_status weft_cell_list_report(weft_space *space, weft_cell_list *list)
+weft_status weft_space_report(weft_space *space, weft_worker *worker, weft_space_event part)
 {
-    weft_worker *worker = &space->context->worker;
-    WEFT_TRY(worker->ops->space->report(worker, list->probes.data, weft_report_words(&space->plan),
-                                        (uint32_t *)list->report));
-    return worker->ops->device->event_record(worker, space->reported);
+    size_t late = offsetof(weft_report, own_end) / sizeof(uint32_t);
+    size_t first = part == WEFT_REPORTED_EARLY ? 0 : late;
+    size_t end = part == WEFT_REPORTED_EARLY ? late : report_words(&space->plan);
+    for (weft_cell_list *list = space->lists; list < space->lists + space->list_count; list++)
+        WEFT_TRY(worker->ops->space->report(worker, (const uint32_t **)list->probes.data + first,
+                                            (int)(end - first), (uint32_t *)list->report + first));
+    return worker->ops->device->event_record(worker, space->events[part]);
 }
 
 void weft_cell_list_free(weft_space *space, weft_cell_list *list)
@@ -239,12 +294,12 @@ void weft_cell_list_free(weft_space *space, weft_cell_list *list)
     weft_worker *worker = &space->context->worker;
     weft_table *table = list->table;
     weft_block *blocks[] = {
-        &list->device_buffers,  &list->migrants_out,  &list->migrants_in,   &list->counters,
-        &list->begin,           &list->listed_counts, &list->listed_before, &list->probes,
-        &list->received_counts, &list->source_cell,   &list->grouped,       &list->cell,
-        &list->coarse,          &list->listed_rows,   &list->ghosts_out,    &list->ghosts_in,
-        &list->row_source,      &list->views,         &list->anchors,       &list->far.rows,
-        &list->far.out,         &list->far.in,
+        &list->channels,    &list->leaving,       &list->ghost_slots,   &list->counters,
+        &list->begin,       &list->listed_counts, &list->listed_before, &list->probes,
+        &list->ghost_cells, &list->source_cell,   &list->grouped,       &list->cell,
+        &list->coarse,      &list->listed_rows,   &list->ghosts_out,    &list->ghosts_in,
+        &list->row_source,  &list->views,         &list->anchors,       &list->far.rows,
+        &list->far.out,     &list->far.in,
     };
     for (size_t i = 0; i < sizeof blocks / sizeof(weft_block *); i++)
         weft_block_free(worker, blocks[i]);

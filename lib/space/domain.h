@@ -88,11 +88,14 @@ weft_status weft_partition_find(weft_context *context, const weft_grid *grid,
                                 weft_status (*below)(void *, const uint64_t *, int, int64_t *),
                                 void *state, int64_t total, int ranks, weft_cell_key *splitters);
 
+#define WEFT_NOBODY (-1)
+
 /* The cells of one tile that one peer needs as ghosts: a bit for each, a word for each line. */
 typedef struct weft_patch {
     weft_keyed_tile tile;
     uint32_t line[WEFT_TILE_LINES];
-    int64_t peer;
+    int32_t peer;
+    int32_t also; /* WEFT_NOBODY; or this is only the part of a patch that this rank needs too */
 } weft_patch;
 
 typedef struct weft_patches {
@@ -104,6 +107,13 @@ typedef struct weft_patches {
  * hold only cells that the rank owns, and none is empty. */
 weft_status weft_patches_find(weft_context *context, const weft_partition *partition,
                               const weft_keyed_tile *tiles, size_t count, weft_patches *patches);
+
+/* Adds to such patches the parts that their peers share, in no order. */
+weft_status weft_patches_introduce(weft_context *context, weft_patches *patches);
+
+weft_status weft_patches_add(weft_context *context, weft_patches *patches, weft_patch patch);
+/* By peer, and then by key. */
+void weft_patches_sort(weft_patches *patches);
 
 int weft_patch_cells(const weft_patch *patch);
 

@@ -261,9 +261,9 @@ void weft_tile_describe(const weft_grid *grid, const weft_tile_set *set, uint32_
             const weft_cell_index *row = &around[3 * across.side + 9 * up.side];
             uint32_t within = (up.cell << grid->tile_bits[1] | across.cell) << WEFT_TILE_X_BITS;
             int line = weft_ring_line(grid->dimensions, y, z);
-            tile->first_cell[WEFT_BEFORE][line] = row[0] + within + tile->before;
-            tile->first_cell[WEFT_ALONGSIDE][line] = row[1] + within;
-            tile->first_cell[WEFT_AFTER][line] = row[2] + within;
+            tile->first_cell[WEFT_BEFORE][line] = row[0] ? row[0] + within + tile->before : 0;
+            tile->first_cell[WEFT_ALONGSIDE][line] = row[1] ? row[1] + within : 0;
+            tile->first_cell[WEFT_AFTER][line] = row[2] ? row[2] + within : 0;
         }
     }
 }

@@ -66,6 +66,7 @@ static weft_status sample_density(weft_cell_list *list, weft_kept_lists *kept,
     uint64_t sums[2] = {0, 0};
     weft_density_sample sampling = {
         list->cell.data, list->table->rows, {step->own_begin, step->scope.around.begin}, NULL};
+    WEFT_TRY(weft_ghosts_finish(list->table->space));
     WEFT_TRY(weft_scratch_items(context, 2, sizeof *sums, &sampling.sums));
     WEFT_TRY(worker->ops->device->fill(worker, sampling.sums, 0, sizeof sums));
     WEFT_TRY(worker->ops->views->sample(worker, &sampling));
@@ -81,11 +82,14 @@ static weft_status find_density(weft_cell_list *list, weft_kept_lists *kept, wef
     const weft_space *space = list->table->space;
     weft_worker *worker = &space->context->worker;
     step->own_begin = list->begin.data;
+    step->own_end = step->own_begin + space->plan.own_end;
     step->own_offset = (weft_stored_row)list->table->offset;
     step->tiles = space->plan.cells / WEFT_TILE_CELLS - 1;
     /* Loopback's second copy of the tiles has cells, but no entries. */
     step->tiles /= space->options.loopback ? 2 : 1;
-    if (!worker->ops->on_host && list->table->rows && space->info.sorts >= kept->density_until) {
+    if (worker->ops->on_host) {
+        step->scope.count = step->scope.rows = *step->own_end - step->own_offset;
+    } else if (list->table->rows && !space->presumed && space->info.sorts >= kept->density_until) {
         int mark = weft_scratch_mark(worker);
         weft_status status = sample_density(list, kept, step);
         weft_scratch_release(worker, mark);

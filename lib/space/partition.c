@@ -61,23 +61,30 @@ typedef struct search {
     size_t first_patch;
 } search;
 
+weft_status weft_patches_add(weft_context *context, weft_patches *patches, weft_patch patch)
+{
+    if (patches->count == patches->room) {
+        size_t room = 2 * patches->room + 64;
+        weft_patch *items = realloc(patches->items, room * sizeof *items);
+        if (!items) {
+            weft_fail(context, WEFT_ERROR_MEMORY, "out of host memory");
+            return WEFT_ERROR_MEMORY;
+        }
+        *patches = (weft_patches){items, patches->count, room};
+    }
+    patches->items[patches->count++] = patch;
+    return WEFT_OK;
+}
+
 static weft_status find_patch(const search *job, int peer, weft_patch **patch)
 {
     weft_patches *patches = job->patches;
     size_t at = job->first_patch;
     while (at < patches->count && patches->items[at].peer != peer)
         at++;
-    if (at == patches->room) {
-        size_t room = 2 * patches->room + 64;
-        weft_patch *items = realloc(patches->items, room * sizeof *items);
-        if (!items) {
-            weft_fail(job->context, WEFT_ERROR_MEMORY, "out of host memory");
-            return WEFT_ERROR_MEMORY;
-        }
-        *patches = (weft_patches){items, patches->count, room};
-    }
     if (at == patches->count)
-        patches->items[patches->count++] = (weft_patch){.tile = job->tile, .peer = peer};
+        WEFT_TRY(weft_patches_add(job->context, patches,
+                                  (weft_patch){job->tile, .peer = peer, .also = WEFT_NOBODY}));
     *patch = &patches->items[at];
     return WEFT_OK;
 }
@@ -189,6 +196,12 @@ static int compare_patches(const void *a, const void *b)
     return weft_compare_tiles(&first->tile, &second->tile);
 }
 
+void weft_patches_sort(weft_patches *patches)
+{
+    if (patches->count)
+        qsort(patches->items, patches->count, sizeof *patches->items, compare_patches);
+}
+
 weft_status weft_patches_find(weft_context *context, const weft_partition *partition,
                               const weft_keyed_tile *tiles, size_t count, weft_patches *patches)
 {
@@ -201,18 +214,39 @@ weft_status weft_patches_find(weft_context *context, const weft_partition *parti
             WEFT_TRY(look_towards(&job, direction));
         keep_own_cells(&job);
     }
-    if (patches->count)
-        qsort(patches->items, patches->count, sizeof *patches->items, compare_patches);
+    weft_patches_sort(patches);
+    return WEFT_OK;
+}
+
+/* A patch starts with its tile, so weft_compare_tiles serves for it. */
+weft_status weft_patches_introduce(weft_context *context, weft_patches *patches)
+{
+    size_t count = patches->count;
+    if (count)
+        qsort(patches->items, count, sizeof *patches->items, weft_compare_tiles);
+    for (size_t i = 0, first = 0; i < count; i++) {
+        weft_tile_id id = patches->items[i].tile.id;
+        first = patches->items[first].tile.id == id ? first : i;
+        for (size_t other = first; other < count && patches->items[other].tile.id == id; other++) {
+            weft_patch shared = patches->items[i];
+            shared.also = patches->items[other].peer;
+            for (int line = 0; line < WEFT_TILE_LINES; line++)
+                shared.line[line] &= patches->items[other].line[line];
+            if (other != i && weft_patch_cells(&shared))
+                WEFT_TRY(weft_patches_add(context, patches, shared));
+        }
+    }
     return WEFT_OK;
 }
 
 int64_t weft_bookkeeping_bytes(int64_t tiles, int64_t sent_cells, int64_t received_cells, int ranks)
 {
     const int64_t word = sizeof(uint32_t);
-    /* A count, a start and a border bit for each cell; links; at most 8 directory entries. */
-    int64_t for_tile = WEFT_TILE_CELLS * 2 * word + WEFT_TILE_CELLS / 8 +
+    /* A count and a start for each cell; which are traded; links; at most 8 directory entries. */
+    int64_t for_tile = WEFT_TILE_CELLS * 2 * word + WEFT_TILE_CELLS / 4 +
                        (int64_t)(sizeof(weft_tile) + 8 * sizeof(weft_tile_entry));
-    /* A sent cell has a number, a count and a running sum, for its peer and again as a border. */
-    return (tiles + 1) * for_tile + sent_cells * 6 * word + received_cells * 2 * word +
+    /* A traded cell has its targets, their start, and its ghosts' count and running sum. A sent one
+     * is also listed, with a count and a running sum, for its peer and again as a border. */
+    return (tiles + 1) * for_tile + sent_cells * 10 * word + received_cells * 5 * word +
            (ranks + 1) * (int64_t)sizeof(uint64_t);
 }

@@ -197,19 +197,19 @@ static weft_status plan_far_ghosts(weft_cell_list *list, weft_inquiry *inquiry)
     size_t out = inquiry->asked.count, in = inquiry->holders.count;
     if (out + in == 0)
         return WEFT_OK;
-    if (list->report->stored + in > INT32_MAX - 64)
+    if (list->end + in > INT32_MAX - 64)
         return weft_fail(context, WEFT_ERROR_MEMORY,
                          "rank %d would hold 2^31 rows and partners of '%s': use more ranks",
                          context->rank, table->name);
     WEFT_TRY(add_runs(context, &far->route, &inquiry->asked, 32, weft_route_add));
     WEFT_TRY(add_runs(context, &far->route, &inquiry->holders, 0, weft_route_expect));
-    WEFT_TRY(weft_table_reserve(table, (int64_t)(list->report->stored + in) - table->offset));
+    WEFT_TRY(weft_table_reserve(table, (int64_t)(list->end + in) - table->offset));
     bool lost;
     WEFT_TRY(weft_views_reserve(list, &lost));
     weft_viewing viewing = weft_viewing_of(list, NULL);
     if (lost)
-        WEFT_TRY(weft_views_make(worker, &viewing, -table->offset,
-                                 list->report->stored - table->offset));
+        WEFT_TRY(weft_views_make(worker, &viewing, list->first - table->offset,
+                                 list->end - table->offset));
     WEFT_TRY(weft_rows_reserve(worker, &far->rows, out, sizeof(weft_own_row)));
     WEFT_TRY(weft_rows_reserve(worker, &far->out, out, list->ghost_room));
     WEFT_TRY(weft_rows_reserve(worker, &far->in, in, list->ghost_room));
@@ -227,10 +227,10 @@ static weft_status find_in(search *job, weft_cell_list *list, weft_status status
     weft_table *table = list->table;
     /* Loopback's ghosts are copies of own rows. */
     bool alone = job->context->ranks == 1;
-    int64_t end = alone ? table->rows : list->report->stored - table->offset;
+    int64_t end = alone ? table->rows : list->end - table->offset;
     weft_reordering reordering = {list->binning.went_to, list->binning.rows};
     if (status == WEFT_OK)
-        status = search_here(job, reordering, alone ? 0 : -table->offset, end);
+        status = search_here(job, reordering, alone ? 0 : list->first - table->offset, end);
     WEFT_TRY(weft_inquire(&job->inquiry, status));
     WEFT_TRY(weft_agree(job->context, plan_far_ghosts(list, &job->inquiry)));
     WEFT_TRY(weft_far_ghosts_send(list));

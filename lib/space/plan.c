@@ -1,9 +1,13 @@
-/* Making a plan: the rank's tiles, the cells that it trades with each peer, and the device's copy.
+/* Making a plan: the rank's tiles, and the cells that it trades with each peer.
  *
  * 1. The rank surveys the tiles that its rows lie in, and adds spare ones that it owns a part of.
- * 2. From those tiles alone it finds the patches that other ranks need, and routes them there.
- * 3. It adds the tiles that arriving patches lie in, and numbers all tiles in the order of keys.
- * 4. It lists the cells of the patches. Both ends of a patch list its cells in the same order.
+ * 2. From those tiles alone it finds the patches that other ranks need, and routes them there. It
+ *    also tells each which other ranks need the same cells.
+ * 3. It adds the tiles that its received patches lie in, and numbers all in the order of keys.
+ * 4. It lists the cells of the patches: see borders.c.
+ *
+ * To mend a plan, only the ranks that lack tiles take the first two steps. What they send replaces
+ * what they sent before, and only they and its receivers take the other two.
  *
  * The tiles of step 3 send nothing, so the rank must keep no row in them. Only its first and last
  * tile can be partly its own and yet not of step 1, because any between are wholly its own and so
@@ -13,7 +17,6 @@
  */
 #include "lib/space/space.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 /* Empty tiles near the rows spare later updates a new plan. They are kept while the cells number
@@ -27,16 +30,16 @@ typedef struct planning {
     weft_space *space;
     weft_context *context;
     weft_partition partition;
-    weft_tile_set set;
-    weft_patches sent, received;
-    weft_route route; /* of the patches */
-    weft_cell_index
-        ghost_shift; /* from a cell to its ghost: 0 except with loopback's second copy */
+    weft_plan *plan;
+    weft_patches outgoing, incoming;
+    weft_route route;  /* of those */
+    weft_tile_set all; /* the tiles of steps 1 and 3 */
+    weft_traded_cells *traded;
 } planning;
 
 static weft_status add_tile(planning *job, weft_tile_id id)
 {
-    return weft_tile_set_add(job->context, &job->set, &job->space->grid, id);
+    return weft_tile_set_add(job->context, &job->plan->own_tiles, &job->space->grid, id);
 }
 
 /* *full says that a set of this many entries was too small. */
@@ -80,7 +83,7 @@ static weft_status add_occupied_tiles(planning *job, const weft_table *table)
 
 static weft_status add_if_owned(planning *job, weft_tile_id id)
 {
-    if (!id || weft_tile_set_has(&job->set, id) ||
+    if (!id || weft_tile_set_has(&job->plan->own_tiles, id) ||
         !weft_partition_touches(&job->partition, weft_tile_key(&job->space->grid, id)))
         return WEFT_OK;
     return add_tile(job, id);
@@ -94,184 +97,136 @@ static weft_status add_spare_tiles(planning *job, int64_t rows)
     uint32_t ny = weft_grid_tiles(grid, 1);
     uint64_t all = (uint64_t)nx * ny * weft_grid_tiles(grid, 2);
     if (all <= budget && !job->space->lists[0].table->frame.open) {
-        job->space->plan.whole = job->partition.ranks == 1 && !job->partition.loopback;
+        job->plan->whole = job->partition.ranks == 1 && !job->partition.loopback;
         for (uint32_t i = 0; i < all; i++)
             WEFT_TRY(add_if_owned(job, weft_tile_id_of(i % nx, i / nx % ny, i / nx / ny)));
         return WEFT_OK;
     }
-    size_t occupied = job->set.count;
-    for (size_t i = 0; i < occupied && job->set.count < occupied + budget; i++) {
+    size_t occupied = job->plan->own_tiles.count;
+    for (size_t i = 0; i < occupied && job->plan->own_tiles.count < occupied + budget; i++) {
         for (int direction = 0; direction < WEFT_DIRECTIONS; direction++) {
             bool wrapped;
-            WEFT_TRY(
-                add_if_owned(job, weft_grid_step(grid, job->set.tiles[i].id, direction, &wrapped)));
+            WEFT_TRY(add_if_owned(
+                job, weft_grid_step(grid, job->plan->own_tiles.tiles[i].id, direction, &wrapped)));
         }
     }
     return WEFT_OK;
 }
 
-static weft_status find_own_part(planning *job)
+/* An emulation divides the patches among its peers. */
+static void emulate_peers(planning *job, weft_patches *patches)
+{
+    size_t peers = (size_t)job->space->options.emulated_peers;
+    for (size_t i = 0; peers && i < patches->count; i++)
+        patches->items[i].peer = (int32_t)(i * peers / patches->count);
+}
+
+/* A rank that got patches before must hear that they are gone, so it gets an empty one. */
+static weft_status address_patches(planning *job)
 {
     weft_context *context = job->context;
+    weft_plan *plan = job->plan;
+    weft_patches *sent = &plan->sent_patches, *outgoing = &job->outgoing;
+    for (size_t i = 0; i < sent->count; i++)
+        WEFT_TRY(weft_patches_add(context, outgoing, sent->items[i]));
+    WEFT_TRY(weft_patches_introduce(context, outgoing));
+    for (int i = 0; !job->partition.loopback && i < plan->peer_count; i++)
+        if (plan->peers[i].sent_count)
+            WEFT_TRY(
+                weft_patches_add(context, outgoing, (weft_patch){.peer = plan->peers[i].rank}));
+    weft_patches_sort(outgoing);
+    for (size_t first = 0, end = 0; first < outgoing->count; first = end) {
+        int peer = outgoing->items[first].peer;
+        while (end < outgoing->count && outgoing->items[end].peer == peer)
+            end++;
+        WEFT_TRY(weft_route_add(context, &job->route, peer, (int64_t)(end - first)));
+    }
+    emulate_peers(job, sent);
+    return WEFT_OK;
+}
+
+static weft_status find_own_part(planning *job)
+{
+    weft_tile_set *own = &job->plan->own_tiles;
+    weft_tile_set_free(own);
     int64_t rows = 0;
     for (int i = 0; i < job->space->list_count; i++) {
         rows += job->space->lists[i].table->rows;
         WEFT_TRY(add_occupied_tiles(job, job->space->lists[i].table));
     }
     WEFT_TRY(add_spare_tiles(job, rows));
-    WEFT_TRY(
-        weft_patches_find(context, &job->partition, job->set.tiles, job->set.count, &job->sent));
-    for (size_t first = 0, end = 0; first < job->sent.count; first = end) {
-        int64_t peer = job->sent.items[first].peer;
-        while (end < job->sent.count && job->sent.items[end].peer == peer)
-            end++;
-        WEFT_TRY(weft_route_add(context, &job->route, (int)peer, (int64_t)(end - first)));
+    WEFT_TRY(weft_patches_find(job->context, &job->partition, own->tiles, own->count,
+                               &job->plan->sent_patches));
+    return address_patches(job);
+}
+
+static weft_status take_patches(planning *job)
+{
+    weft_patches *received = &job->plan->received_patches;
+    const weft_route_side *in = &job->route.in;
+    size_t kept = 0;
+    for (size_t i = 0; !job->partition.loopback && i < received->count; i++)
+        if (weft_route_part_of(in, received->items[i].peer).count == 0)
+            received->items[kept++] = received->items[i];
+    received->count = kept;
+    for (int from = 0; from < in->count; from++) {
+        for (int64_t i = 0; i < in->parts[from].count; i++) {
+            weft_patch patch = job->incoming.items[in->parts[from].first + i];
+            patch.peer = in->parts[from].rank;
+            if (patch.tile.id)
+                WEFT_TRY(weft_patches_add(job->context, received, patch));
+        }
     }
+    emulate_peers(job, received);
     return WEFT_OK;
 }
 
-static int rank_at(const weft_route_side *side, int part)
+static uint32_t border_of(const planning *job, weft_cell_index first)
 {
-    return part < side->count ? side->parts[part].rank : INT_MAX;
-}
-
-/* Two ranks are peers if either sends ghosts to the other. */
-static weft_status list_peers(planning *job)
-{
-    weft_context *context = job->context;
-    weft_space *space = job->space;
-    weft_plan *plan = &space->plan;
-    const weft_route_side *out = &job->route.out, *in = &job->route.in;
-    WEFT_TRY(weft_host_alloc(context, (size_t)out->count + (size_t)in->count, sizeof *plan->peers,
-                             &plan->peers));
-    for (int to = 0, from = 0; to < out->count || from < in->count;) {
-        int rank = rank_at(out, to) < rank_at(in, from) ? rank_at(out, to) : rank_at(in, from);
-        plan->peers[plan->peer_count++].rank = rank;
-        to += rank_at(out, to) == rank;
-        from += rank_at(in, from) == rank;
+    const weft_plan *plan = job->plan;
+    uint32_t border = 0;
+    for (weft_cell_index cell = first; cell < first + WEFT_TILE_CELLS; cell += WEFT_TILE_X) {
+        border |= job->traded ? job->traded[cell / WEFT_TILE_X].bits : 0;
+        if (cell < plan->own_begin)
+            border |= plan->own_begin - cell < 32 ? (1U << (plan->own_begin - cell)) - 1 : ~0U;
+        if (cell + WEFT_TILE_X > plan->own_end)
+            border |= plan->own_end > cell ? ~0U << (plan->own_end - cell) : ~0U;
     }
-    WEFT_TRY(weft_host_alloc(context, 4 * (size_t)plan->peer_count * (size_t)space->list_count,
-                             sizeof *space->messages, &space->messages));
-    job->received.count = (size_t)in->items;
-    return weft_host_alloc(context, job->received.count, sizeof(weft_patch), &job->received.items);
-}
-
-static weft_status upload(planning *job, weft_block *block, const void *host, size_t bytes)
-{
-    WEFT_TRY(weft_block_reserve(&job->context->worker, block, bytes));
-    return weft_upload(job->context, block->data, host, bytes);
+    return border;
 }
 
 static weft_status upload_tiles(planning *job)
 {
-    weft_plan *plan = &job->space->plan;
-    const weft_tile_set *set = &job->set;
+    weft_context *context = job->context;
+    weft_plan *plan = job->plan;
+    const weft_tile_set *set = &job->all;
     static const weft_tile_entry nothing;
     plan->directory_mask = set->mask;
-    WEFT_TRY(upload(job, &plan->directory, set->directory ? set->directory : &nothing,
-                    ((size_t)set->mask + 1) * sizeof nothing));
+    WEFT_TRY(weft_block_upload(context, &plan->directory,
+                               set->directory ? set->directory : &nothing,
+                               ((size_t)set->mask + 1) * sizeof nothing));
     weft_tile *tiles;
-    WEFT_TRY(weft_host_alloc(job->context, set->count + 1, sizeof *tiles, &tiles));
-    for (size_t i = 0; i < set->count; i++)
-        weft_tile_describe(&job->space->grid, set, job->ghost_shift, set->tiles[i].id,
-                           &tiles[i + 1]);
-    weft_status status = upload(job, &plan->tiles, tiles, (set->count + 1) * sizeof *tiles);
+    WEFT_TRY(weft_host_alloc(context, set->count + 1, sizeof *tiles, &tiles));
+    for (uint32_t i = 1; i <= set->count; i++) {
+        weft_tile_describe(&job->space->grid, set, plan->ghost_shift, set->tiles[i - 1].id,
+                           &tiles[i]);
+        tiles[i].border = border_of(job, i * WEFT_TILE_CELLS);
+    }
+    weft_status status =
+        weft_block_upload(context, &plan->tiles, tiles, (set->count + 1) * sizeof *tiles);
     free(tiles);
     return status;
 }
 
-/* Appends the cells whose bits are set, counting from `first`, and returns the new count. */
-static uint32_t list_cells(const uint32_t *bits, size_t words, weft_cell_index first,
-                           weft_cell_index *cells, uint32_t count)
-{
-    for (size_t i = 0; i < words; i++)
-        for (uint32_t word = bits[i]; word; word &= word - 1)
-            cells[count++] = first + 32 * (uint32_t)i + (uint32_t)__builtin_ctz(word);
-    return count;
-}
-
-static uint32_t list_patches(const planning *job, const weft_patches *patches, weft_route_part part,
-                             weft_cell_index shift, weft_cell_index *cells, uint32_t count)
-{
-    for (int64_t i = part.first; i < part.first + part.count; i++) {
-        const weft_patch *patch = &patches->items[i];
-        count = list_cells(patch->line, WEFT_TILE_LINES,
-                           weft_tile_set_cell(&job->set, patch->tile.id) + shift, cells, count);
-    }
-    return count;
-}
-
-/* The host's copy of the plan's blocks of these names. */
-typedef struct traded_cells {
-    weft_cell_index *listed, *received;
-    uint32_t *border;
-} traded_cells;
-
-static void list_traded_cells(planning *job, const traded_cells *cells)
-{
-    weft_plan *plan = &job->space->plan;
-    for (weft_peer *peer = plan->peers; peer < plan->peers + plan->peer_count; peer++) {
-        peer->sent_first = plan->sent;
-        plan->sent = list_patches(job, &job->sent, weft_route_part_of(&job->route.out, peer->rank),
-                                  0, cells->listed, plan->sent);
-        peer->sent_count = plan->sent - peer->sent_first;
-        peer->received_first = plan->received;
-        plan->received =
-            list_patches(job, &job->received, weft_route_part_of(&job->route.in, peer->rank),
-                         job->ghost_shift, cells->received, plan->received);
-        peer->received_count = plan->received - peer->received_first;
-        const weft_cell_key *keys = job->partition.splitters + peer->rank;
-        peer->begin_cell = weft_tile_set_bound(&job->set, keys[0]) + job->ghost_shift;
-        peer->end_cell = weft_tile_set_bound(&job->set, keys[1]) + job->ghost_shift;
-    }
-    for (uint32_t i = 0; i < plan->sent; i++)
-        cells->border[cells->listed[i] / 32] |= 1U << cells->listed[i] % 32;
-    plan->listed = list_cells(cells->border, plan->cells / 32, 0, cells->listed, plan->sent);
-}
-
-static size_t cells_in(const weft_patches *patches)
-{
-    size_t cells = 0;
-    for (size_t i = 0; i < patches->count; i++)
-        cells += (size_t)weft_patch_cells(&patches->items[i]);
-    return cells;
-}
-
-static weft_status upload_traded(planning *job, const traded_cells *cells)
-{
-    weft_plan *plan = &job->space->plan;
-    size_t word = sizeof(uint32_t);
-    WEFT_TRY(upload(job, &plan->listed_cells, cells->listed, plan->listed * word));
-    WEFT_TRY(upload(job, &plan->received_cells, cells->received, plan->received * word));
-    return upload(job, &plan->border, cells->border, plan->cells / 32 * word);
-}
-
-static weft_status trade_cells(planning *job)
-{
-    size_t sent = cells_in(&job->sent);
-    size_t received = cells_in(&job->received);
-    if (sent > INT32_MAX / 2)
-        return weft_fail(job->context, WEFT_ERROR_MEMORY,
-                         "one rank would send 2^30 cells as ghosts: use a larger cell_width");
-    uint32_t *words;
-    WEFT_TRY(weft_host_alloc(job->context, 2 * sent + received + job->space->plan.cells / 32,
-                             sizeof *words, &words));
-    traded_cells cells = {
-        .listed = words, .received = words + 2 * sent, .border = words + 2 * sent + received};
-    list_traded_cells(job, &cells);
-    weft_status status = upload_traded(job, &cells);
-    free(words);
-    return status;
-}
-
-/* The keys from the first to the last of the rank's own that lie in the tiles found so far. */
+/* The keys from the first to the last of the rank's own that lie in the tiles of step 1. */
 static void find_surveyed_keys(const planning *job, weft_cell_key keys[2])
 {
     const weft_cell_key *own = job->partition.splitters + job->partition.rank;
+    const weft_tile_set *set = &job->plan->own_tiles;
     keys[0] = own[1];
     keys[1] = own[0];
-    for (size_t i = 0; i < job->set.count; i++) {
-        weft_cell_key key = job->set.tiles[i].key;
+    for (size_t i = 0; i < set->count; i++) {
+        weft_cell_key key = set->tiles[i].key;
         keys[0] = key < keys[0] ? key : keys[0];
         keys[1] = key + WEFT_TILE_CELLS > keys[1] ? key + WEFT_TILE_CELLS : keys[1];
     }
@@ -280,57 +235,86 @@ static void find_surveyed_keys(const planning *job, weft_cell_key keys[2])
     keys[1] = keys[1] > keys[0] ? keys[1] : keys[0];
 }
 
-static weft_status finish(planning *job)
+static weft_status number_tiles(planning *job)
 {
-    weft_plan *plan = &job->space->plan;
+    weft_plan *plan = job->plan;
+    const weft_grid *grid = &job->space->grid;
+    for (size_t i = 0; i < plan->own_tiles.count; i++)
+        WEFT_TRY(weft_tile_set_add(job->context, &job->all, grid, plan->own_tiles.tiles[i].id));
+    plan->exposed = false;
+    for (size_t i = 0; i < plan->received_patches.count; i++) {
+        weft_keyed_tile tile = plan->received_patches.items[i].tile;
+        plan->exposed |= !weft_tile_set_has(&job->all, tile.id) &&
+                         weft_partition_touches(&job->partition, tile.key);
+        WEFT_TRY(weft_tile_set_add(job->context, &job->all, grid, tile.id));
+    }
+    weft_tile_set_number(&job->all);
+    uint32_t cells = (uint32_t)job->all.count * WEFT_TILE_CELLS;
+    plan->ghost_shift = job->partition.loopback ? cells : 0;
+    plan->cells = WEFT_TILE_CELLS + cells + plan->ghost_shift;
     weft_cell_key own[2];
     find_surveyed_keys(job, own);
-    for (size_t i = 0; i < job->received.count; i++)
-        WEFT_TRY(add_tile(job, job->received.items[i].tile.id));
-    weft_tile_set_number(&job->set);
-    uint32_t cells = (uint32_t)job->set.count * WEFT_TILE_CELLS;
-    job->ghost_shift = job->partition.loopback ? cells : 0;
-    plan->cells = WEFT_TILE_CELLS + cells + job->ghost_shift;
-    plan->own_begin = weft_tile_set_bound(&job->set, own[0]);
-    plan->own_end = weft_tile_set_bound(&job->set, own[1]);
-    WEFT_TRY(upload_tiles(job));
-    return plan->peer_count ? trade_cells(job) : WEFT_OK;
+    plan->own_begin = weft_tile_set_bound(&job->all, own[0]);
+    plan->own_end = weft_tile_set_bound(&job->all, own[1]);
+    return WEFT_OK;
 }
 
-static weft_status make(planning *job)
+static weft_status finish(planning *job)
+{
+    WEFT_TRY(take_patches(job));
+    WEFT_TRY(number_tiles(job));
+    WEFT_TRY(weft_borders_make(job->space, &job->all, &job->traded));
+    return upload_tiles(job);
+}
+
+static weft_status mend(planning *job, bool lacking, bool *changed)
 {
     weft_context *context = job->context;
-    WEFT_TRY(weft_agree(context, find_own_part(job)));
+    WEFT_TRY(weft_agree(context, lacking ? find_own_part(job) : WEFT_OK));
     WEFT_TRY(weft_route_announce(context, &job->route));
-    WEFT_TRY(weft_agree(context, list_peers(job)));
-    WEFT_TRY(weft_host_exchange(context, weft_route_out(&job->route, job->sent.items,
-                                                        job->received.items, sizeof(weft_patch))));
-    return weft_agree(context, finish(job));
+    WEFT_TRY(weft_agree(context, weft_host_alloc(context, (size_t)job->route.in.items,
+                                                 sizeof(weft_patch), &job->incoming.items)));
+    WEFT_TRY(weft_host_exchange(context, weft_route_out(&job->route, job->outgoing.items,
+                                                        job->incoming.items, sizeof(weft_patch))));
+    *changed = lacking || job->route.in.items;
+    return weft_agree(context, *changed ? finish(job) : WEFT_OK);
+}
+
+weft_status weft_plan_mend(weft_space *space, bool lacking, bool *changed)
+{
+    weft_context *context = space->context;
+    planning job = {.space = space,
+                    .context = context,
+                    .partition = {&space->grid, space->splitters, context->ranks, context->rank,
+                                  space->options.loopback},
+                    .plan = &space->plan};
+    weft_status status = mend(&job, lacking, changed);
+    free(job.outgoing.items);
+    free(job.incoming.items);
+    weft_route_free(&job.route);
+    weft_tile_set_free(&job.all);
+    free(job.traded);
+    return status;
 }
 
 weft_status weft_plan_make(weft_space *space)
 {
-    weft_context *context = space->context;
+    bool changed;
     weft_plan_free(space);
-    planning job = {.space = space,
-                    .context = context,
-                    .partition = {&space->grid, space->splitters, context->ranks, context->rank,
-                                  space->options.loopback}};
-    weft_status status = make(&job);
-    weft_tile_set_free(&job.set);
-    free(job.sent.items);
-    free(job.received.items);
-    weft_route_free(&job.route);
-    return status;
+    return weft_plan_mend(space, true, &changed);
 }
 
 void weft_plan_free(weft_space *space)
 {
     weft_plan *plan = &space->plan;
-    weft_block *blocks[] = {&plan->directory, &plan->tiles, &plan->border, &plan->listed_cells,
-                            &plan->received_cells};
+    weft_block *blocks[] = {&plan->directory,    &plan->tiles,   &plan->listed_cells,
+                            &plan->traded_cells, &plan->targets, &plan->first_target,
+                            &space->post};
     for (size_t i = 0; i < sizeof blocks / sizeof(weft_block *); i++)
         weft_block_free(&space->context->worker, blocks[i]);
+    weft_tile_set_free(&plan->own_tiles);
+    free(plan->sent_patches.items);
+    free(plan->received_patches.items);
     free(plan->peers);
     *plan = (weft_plan){0};
     free(space->messages);

@@ -53,12 +53,32 @@ uint64_t weft_space_hash(const weft_space *space)
 
 weft_traffic weft_space_traffic(const weft_space *space)
 {
-    int half = 2 * space->plan.peer_count * space->list_count;
+    int half = space->plan.peer_count * space->list_count;
     return (weft_traffic){space->messages, space->messages + half, 0, 0};
 }
 
-void weft_traffic_add(weft_traffic *traffic, weft_message send, weft_message receive)
+void weft_traffic_add(const weft_space *space, weft_traffic *traffic, const weft_peer *peer,
+                      weft_block send, weft_block receive)
 {
-    ((weft_message *)traffic->sends)[traffic->send_count++] = send;
-    ((weft_message *)traffic->receives)[traffic->receive_count++] = receive;
+    int rank = space->options.loopback ? 0 : peer->rank;
+    ((weft_message *)traffic->sends)[traffic->send_count++] =
+        (weft_message){rank, send.data, send.bytes};
+    ((weft_message *)traffic->receives)[traffic->receive_count++] =
+        (weft_message){rank, receive.data, receive.bytes};
+}
+
+static weft_status follow(weft_worker *later, weft_worker *earlier, void *event)
+{
+    WEFT_TRY(earlier->ops->device->event_record(earlier, event));
+    return later->ops->device->event_await(later, event);
+}
+
+weft_status weft_space_fork(weft_space *space)
+{
+    return follow(&space->context->side, &space->context->worker, space->events[WEFT_FORKED]);
+}
+
+weft_status weft_space_join(weft_space *space)
+{
+    return follow(&space->context->worker, &space->context->side, space->events[WEFT_JOINED]);
 }

@@ -31,6 +31,21 @@ static void admit(weft_space *space, weft_table *table)
     table->space_calls = &calls;
 }
 
+static weft_status start_emulation(weft_context *context, const weft_space_options *options)
+{
+    double latency = options->emulated_latency, bandwidth = options->emulated_bandwidth;
+    if (options->emulated_peers == 0 && latency == 0 && bandwidth == 0)
+        return WEFT_OK;
+    if (!options->loopback || options->emulated_peers < 1 || !(latency >= 0 && latency <= 1) ||
+        !(bandwidth == 0 || bandwidth >= 1e6))
+        return weft_fail(context, WEFT_ERROR_ARGUMENT,
+                         "an emulation needs loopback, a peer, a latency of 0 to 1 s, and a "
+                         "bandwidth of 0 or at least 1e6 bytes a second");
+    context->latency = latency;
+    context->seconds_a_byte = bandwidth > 0 ? 1 / bandwidth : 0;
+    return WEFT_OK;
+}
+
 static weft_status start(weft_space *space, const weft_table *table,
                          const weft_space_options *options)
 {
@@ -42,11 +57,12 @@ static weft_status start(weft_space *space, const weft_table *table,
                                                space->options.radius + space->options.skin);
     if (space->options.loopback && context->ranks > 1)
         return weft_fail(context, WEFT_ERROR_ARGUMENT, "loopback is for one rank only");
+    WEFT_TRY(start_emulation(context, &space->options));
     WEFT_TRY(weft_host_alloc(context, (size_t)context->ranks + 1, sizeof *space->splitters,
                              &space->splitters));
-    WEFT_TRY(device->event_create(worker, false, &space->reported));
-    WEFT_TRY(device->event_create(worker, false, &space->forked));
-    return device->event_create(worker, false, &space->joined);
+    for (int i = 0; i < WEFT_SPACE_EVENTS; i++)
+        WEFT_TRY(device->event_create(worker, false, &space->events[i]));
+    return WEFT_OK;
 }
 
 weft_status weft_space_create(weft_table *table, const weft_space_options *options,
@@ -97,10 +113,11 @@ void weft_space_destroy(weft_space *space)
         space->lists[i].table->space = NULL;
         space->lists[i].table->space_calls = NULL;
     }
+    if (space->options.emulated_peers)
+        space->context->latency = space->context->seconds_a_byte = 0;
     weft_plan_free(space);
-    device->event_destroy(worker, space->reported);
-    device->event_destroy(worker, space->forked);
-    device->event_destroy(worker, space->joined);
+    for (int i = 0; i < WEFT_SPACE_EVENTS; i++)
+        device->event_destroy(worker, space->events[i]);
     free(space->splitters);
     free(space);
 }
@@ -127,7 +144,7 @@ weft_status weft_space_around(weft_table *table, weft_table *other, weft_neighbo
         .begin = theirs->begin.data,
         .coarse = theirs->coarse.data,
         .offset = (int32_t)other->offset,
-        .stored = (int32_t)(theirs->report->stored + theirs->far.route.in.items),
+        .stored = (int32_t)(theirs->end + theirs->far.route.in.items),
         .self_offset = own == theirs ? (uint32_t)table->offset : (uint32_t)1 << 31,
         .position = weft_store_read(weft_store_find(other, "position")),
         .id = weft_store_read(weft_store_find(other, "id")),
@@ -149,7 +166,7 @@ const weft_space_info *weft_space_describe(weft_space *space)
         const weft_cell_list *list = &space->lists[i];
         info->rows += list->table->rows;
         if (weft_is_sorted(list->table))
-            info->ghosts += list->report->stored + list->far.route.in.items - list->table->rows;
+            info->ghosts += list->end - list->first + list->far.route.in.items - list->table->rows;
         info->bookkeeping_bytes += weft_bookkeeping_bytes(plan->cells / WEFT_TILE_CELLS, plan->sent,
                                                           plan->received, space->context->ranks);
     }

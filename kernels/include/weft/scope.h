@@ -229,6 +229,11 @@ typedef struct weft_step_scope {
     const weft_window *kept;
     uint32_t row_stride, window_stride, room;
 
+    /* On a GPU, without kept lists. The own rows end where the device says, since scope.rows may be
+     * only a bound. A launch with `border_only` covers what one with scope.skip leaves. */
+    const weft_stored_row *own_end;
+    bool border_only;
+
     /* For a GPU's blocks to take a part of a tile each: see <weft/stage.h>. */
     const weft_stored_row *own_begin; /* like around.begin, for the kernel's table */
     weft_stored_row own_offset;

@@ -129,7 +129,7 @@ WEFT_INLINE void weft_stage_own_rows(const weft_thread *k)
     uint32_t line = threadIdx.x % WEFT_OWN_LINES, x = weft_part_x(k);
     const weft_stored_row *begin =
         step->own_begin + weft_part_tile() * WEFT_TILE_CELLS + line * WEFT_TILE_X;
-    weft_stored_row least = step->own_offset, most = least + (weft_stored_row)k->scope->rows;
+    weft_stored_row least = step->own_offset, most = __ldg(step->own_end);
     weft_stored_row first = min(max(begin[x], least), most);
     weft_stored_row end = min(max(begin[min(x + step->part_width, WEFT_TILE_X)], least), most);
     uint32_t through = weft_sum_up_to_lane(end - first);
@@ -220,8 +220,21 @@ WEFT_INLINE bool weft_stage_fill(weft_thread *k)
     return true;
 }
 
-/* Follows weft_stage_find. False if the launch passes over the row. */
-WEFT_INLINE bool weft_stage_aim(weft_thread *k)
+/* A launch on the interior takes the parts that read no ghosts, and one on the border the others.
+ */
+WEFT_INLINE bool weft_part_is_launched(const weft_thread *k)
+{
+    const weft_step_scope *step = weft_step_scope_of(k);
+    if (weft_part_tile() > step->tiles)
+        return false;
+    if (!k->scope->skip && !step->border_only)
+        return true;
+    uint32_t border = k->scope->around.tiles[weft_part_tile()].border >> weft_part_x(k);
+    return (border << (WEFT_TILE_X - min(step->part_width, WEFT_TILE_X)) != 0) == step->border_only;
+}
+
+/* Follows weft_stage_find. */
+WEFT_INLINE void weft_stage_aim(weft_thread *k)
 {
     weft_cell_index cell = k->home;
     k->visiting = false;
@@ -236,7 +249,6 @@ WEFT_INLINE bool weft_stage_aim(weft_thread *k)
         k->latest = k->self =
             among ? (uint32_t)k->row - weft_stage_tables()->shift[k->home] : 1U << 31;
     }
-    return !(cell & k->scope->skip);
 }
 
 #endif

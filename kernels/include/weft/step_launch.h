@@ -41,22 +41,27 @@ static __global__ void __launch_bounds__(WEFT_STEP_THREADS, WEFT_STEP_BLOCKS_AT_
 {
     weft_chain_wait();
     weft_thread thread = weft_step_thread<Step>(step, dimensions);
-    if (step.part_width && weft_part_tile() > step.tiles)
+    if (step.part_width && !weft_part_is_launched(&thread))
         return;
     if (step.part_width && weft_stage_fill(&thread)) {
         thread.staged = true;
         for (uint32_t item = threadIdx.x; item < weft_stage_tables()->own_before[WEFT_OWN_LINES];
-             weft_stage_find(&thread, item += WEFT_STEP_THREADS))
-            if (weft_stage_aim(&thread))
-                Step::run(&thread);
+             weft_stage_find(&thread, item += WEFT_STEP_THREADS)) {
+            weft_stage_aim(&thread);
+            Step::run(&thread);
+        }
         return;
     }
     uint32_t item = threadIdx.x + (step.part_width ? 0 : blockIdx.x * WEFT_STEP_THREADS);
-    while (item <
-           (step.part_width ? weft_stage_tables()->own_before[WEFT_OWN_LINES] : step.scope.count)) {
-        if (step.part_width)
+    while (item < (step.part_width ? weft_stage_tables()->own_before[WEFT_OWN_LINES]
+                                   : __ldg(step.own_end) - step.own_offset)) {
+        if (step.part_width) {
             weft_stage_find(&thread, item);
-        if (step.part_width ? weft_stage_aim(&thread) : weft_thread_aim(&thread, item))
+            weft_stage_aim(&thread);
+        }
+        if (step.part_width ||
+            (weft_thread_aim(&thread, item) &&
+             (!step.border_only || step.scope.around.cell[item] & WEFT_CELL_BORDER)))
             Step::run(&thread);
         item = step.part_width ? item + WEFT_STEP_THREADS : UINT32_MAX;
     }
@@ -94,7 +99,7 @@ static int weft_step_launch_in(weft_step_scope step, void *stream)
     static_assert(sizeof(weft_stage) + (WEFT_WINDOWS + 1) * window_bytes <= 48 * 1024,
                   "WEFT_WINDOWS is too large for a step kernel");
     size_t bytes = sizeof(weft_stage) + (WEFT_WINDOWS + 1) * window_bytes;
-    step.part_width = step.scope.list ? 0 : weft_part_width(step, Step::view_bytes);
+    step.part_width = weft_part_width(step, Step::view_bytes);
     if (step.part_width) {
         step.per_line = 65536 / (step.part_width + 2) + 1;
         const unsigned most = 65535, layers = (step.tiles + most - 1) / most;

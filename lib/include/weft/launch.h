@@ -3,7 +3,7 @@
 #define WEFT_LAUNCH_H
 
 #include <weft/scope.h>
-#include <weft/table.h>
+#include <weft/space.h>
 
 WEFT_BEGIN_C
 
@@ -21,6 +21,18 @@ WEFT_API weft_status weft_launch_neighbours(weft_table *table, weft_table *other
  * at the space's latest update or advance. Rows may have moved since, but none been added. */
 WEFT_API weft_status weft_launch_step(weft_table *table, weft_table *other,
                                       const weft_step_kernel *kernel);
+
+typedef struct weft_step_call {
+    weft_table *table, *other;
+    const weft_step_kernel *kernel;
+} weft_step_call;
+
+/* Collective; waits. Takes the present step and those up to `last`, which is the step afterwards.
+ * Each makes the `count` calls of weft_launch_step, and then weft_space_advance. The results are
+ * those of such a loop, but within it the device waits neither for the host nor for a collective.
+ * After an error, the step is the one in which it was found. */
+WEFT_API weft_status weft_launch_steps(weft_space *space, const weft_step_call *calls, int count,
+                                       int64_t last);
 
 /* Local if `other` is NULL, otherwise collective. Fills in what a launch would give a kernel, for
  * your own CUDA kernel on weft_stream to take by value. It holds until the next call that changes

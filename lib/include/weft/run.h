@@ -134,6 +134,10 @@ WEFT_API bool weft_run_given(const weft_run *run, const char *name);
  * anyway can fill tallies for it. The state must not depend on the answer. */
 WEFT_API bool weft_run_due(const weft_run *run);
 
+/* In `step`: the last step that this call may take as well, as weft_launch_steps does. Nothing
+ * falls due before it, and it is not logged unless it is the present step. */
+WEFT_API int64_t weft_run_horizon(const weft_run *run);
+
 /* In `prepare`: adds a column to the log, after the model's own. The name is copied. */
 WEFT_API weft_status weft_run_add_observable(weft_run *run, const char *name);
 

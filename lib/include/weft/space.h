@@ -24,6 +24,11 @@ typedef struct weft_space_options {
     /* Above 0, step kernels keep lists of the rows within radius + skin, until a row has moved by
      * half the skin. Their results do not change. Cells are then at least radius + skin wide. */
     double skin;
+    /* With loopback, stand in for one rank of many. The ghosts are divided among so many peers.
+     * Each round of messages and each agreement of the context then takes the latency, in seconds,
+     * and a round also its bytes over the bandwidth, in bytes a second [no limit]. */
+    int emulated_peers;
+    double emulated_latency, emulated_bandwidth;
 } weft_space_options;
 
 /* One rank's share of a space. */
