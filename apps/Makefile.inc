@@ -99,6 +99,7 @@ weft_SOURCES += apps/bench/sort_ranks.c
 weft_SOURCES += apps/bench/bench.h
 weft_SOURCES += apps/bench/cases.c
 weft_SOURCES += apps/bench/checkpoint.c
+weft_SOURCES += apps/bench/dilute.c
 weft_SOURCES += apps/bench/memory.c
 weft_SOURCES += apps/bench/plan.c
 weft_SOURCES += apps/bench/emulated.c

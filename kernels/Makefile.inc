@@ -55,6 +55,7 @@ libweft_la_SOURCES += kernels/random.h
 libweft_la_SOURCES += kernels/rows.h
 libweft_la_SOURCES += kernels/search.h
 libweft_la_SOURCES += kernels/join.h
+libweft_la_SOURCES += kernels/sample.h
 libweft_la_SOURCES += kernels/scan.h
 libweft_la_SOURCES += kernels/sums.h
 libweft_la_SOURCES += kernels/sort.h

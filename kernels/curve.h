@@ -9,7 +9,8 @@
 #include <weft/cells.h>
 
 /* So that a key fits 63 bits. */
-#define WEFT_AXIS_CELLS_MAX (1U << 21)
+#define WEFT_AXIS_BITS 21
+#define WEFT_AXIS_CELLS_MAX (1U << WEFT_AXIS_BITS)
 
 /* A grid's curve_bits, if its curve is the fitted one. */
 #define WEFT_CURVE_FITTED (-1)

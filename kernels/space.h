@@ -5,6 +5,7 @@
 #include "kernels/backend.h"
 #include "kernels/channels.h"
 #include "kernels/curve.h"
+#include "kernels/sample.h"
 #include "kernels/views.h"
 
 #include <weft/scope.h>
@@ -114,6 +115,7 @@ typedef struct weft_space_ops {
                           uint32_t *report);
     weft_status (*count_listed)(weft_worker *worker, const weft_row_listing *listing);
     weft_status (*list)(weft_worker *worker, const weft_row_listing *listing, int64_t rows);
+    weft_status (*sample)(weft_worker *worker, const weft_row_sample *sample, int64_t rows);
 } weft_space_ops;
 
 extern const weft_space_ops weft_cpu_space_ops, weft_cuda_space_ops;

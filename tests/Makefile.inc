@@ -30,6 +30,7 @@ kernel_sources += tests/steps_exact_f64.c
 c_tests += tests/links
 kernel_sources += tests/links.c
 c_tests += tests/curve
+c_tests += tests/widths
 c_tests += tests/space
 kernel_sources += tests/space.c
 c_tests += tests/balance

@@ -78,6 +78,7 @@ weft_status bench_join(bench_run *run);
 /* Whole steps */
 weft_status bench_dpd(bench_run *run);
 weft_status bench_dpd_huge(bench_run *run);
+weft_status bench_dilute(bench_run *run);
 weft_status bench_melt(bench_run *run);
 weft_status bench_lj(bench_run *run);
 weft_status bench_circles(bench_run *run);

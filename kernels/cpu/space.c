@@ -117,6 +117,14 @@ static weft_status list(weft_worker *worker, const weft_row_listing *listing, in
     return WEFT_OK;
 }
 
+static weft_status sample(weft_worker *worker, const weft_row_sample *job, int64_t rows)
+{
+    (void)worker;
+    for (int64_t row = 0; row < rows; row++)
+        weft_sample_by_id(job, row);
+    return WEFT_OK;
+}
+
 const weft_space_ops weft_cpu_space_ops = {
     .keys = keys,
     .survey = survey,
@@ -128,4 +136,5 @@ const weft_space_ops weft_cpu_space_ops = {
     .report = report,
     .count_listed = count_listed,
     .list = list,
+    .sample = sample,
 };

@@ -245,6 +245,12 @@ weft_status list(weft_worker *worker, const weft_row_listing *listing, int64_t r
     });
 }
 
+weft_status sample(weft_worker *worker, const weft_row_sample *job, int64_t rows)
+{
+    return each(worker, rows, doing,
+                [job = *job] __device__(int64_t row) { weft_sample_by_id(&job, row); });
+}
+
 } // namespace weft_space_kernels
 
 using namespace weft_space_kernels;
@@ -260,4 +266,5 @@ extern "C" const weft_space_ops weft_cuda_space_ops = {
     .report = report,
     .count_listed = count_listed,
     .list = list,
+    .sample = sample,
 };

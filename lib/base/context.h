@@ -90,6 +90,9 @@ struct weft_context {
     uint64_t seed;
     int64_t step;
     int numerics; /* the version: 1 to WEFT_NUMERICS_VERSION */
+    /* The work in hand is done only for a log, a file or a restart. Another run may leave it out,
+     * so it must make no choice that lasts. */
+    bool incidental;
     weft_catalogue tables, values, tallies;
     weft_fault *fault; /* device memory: the first error that a kernel met */
     bool faultless;    /* a take found no fault on any rank, and no scope has been made since */

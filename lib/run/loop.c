@@ -39,7 +39,10 @@ static weft_status settle(loop *l)
 {
     bool needed = !l->settled && l->run->model.settle;
     l->settled = true;
-    return needed ? l->run->model.settle(l->run) : WEFT_OK;
+    l->run->context->incidental = true;
+    weft_status status = needed ? l->run->model.settle(l->run) : WEFT_OK;
+    l->run->context->incidental = false;
+    return status;
 }
 
 /* No row is written for a state in which a kernel has failed. */
@@ -48,8 +51,10 @@ static weft_status observe(loop *l)
     weft_run *run = l->run;
     WEFT_TRY(settle(l));
     run->context->faultless = false;
-    if (run->model.observe)
-        WEFT_TRY(run->model.observe(run, run->observed));
+    run->context->incidental = true;
+    weft_status status = run->model.observe ? run->model.observe(run, run->observed) : WEFT_OK;
+    run->context->incidental = false;
+    WEFT_TRY(status);
     WEFT_TRY(run->context->faultless ? weft_agree(run->context, WEFT_OK) : weft_sync(run->context));
     run->suspect_step = weft_step(run->context) + 1;
     return weft_agree(run->context, weft_log_row(run));

@@ -176,8 +176,10 @@ weft_status weft_run_prepare_model(weft_run *run, weft_status (*prepare)(weft_ru
         return prepare(run);
     weft_catalogue pending = {0};
     weft_status status = weft_tallies_get(context, &pending);
+    context->incidental = true;
     if (status == WEFT_OK)
         status = prepare(run);
+    context->incidental = false;
     if (status == WEFT_OK)
         status = weft_tallies_set(context, &pending,
                                   run->origin == WEFT_RESUMED && context->numerics > 1);

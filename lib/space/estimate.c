@@ -1,6 +1,6 @@
 /* Planning a space for ranks and rows that do not exist. */
 #include "lib/comm/transport.h"
-#include "lib/space/domain.h"
+#include "lib/space/width.h"
 #include "lib/state/table.h"
 
 #include <stdlib.h>
@@ -101,6 +101,7 @@ static weft_status prepare(estimate *job, const weft_box *given_box,
         return weft_fail(context, WEFT_ERROR_ARGUMENT,
                          "an estimate needs a periodic box, rows, and from 1 to %d ranks",
                          RANKS_MAX);
+    job->grid = weft_grid_for_even_rows(&frame, &options, context->numerics, total);
     size_t ranks = (size_t)job->ranks;
     WEFT_TRY(weft_host_alloc(context, ranks + 1, sizeof *job->splitters, &job->splitters));
     WEFT_TRY(weft_host_alloc(context, ranks, sizeof *job->measures, &job->measures));

@@ -45,6 +45,7 @@ weft_status weft_table_generate(weft_table *table, int64_t total)
     WEFT_TRY(weft_table_agree(table, status));
     table->total = total;
     table->next_id = table->first_newborn = (uint64_t)total + 1;
+    table->cells = (weft_cell_choice){0};
     status = keep_rows(table, 0, rows);
     if (status == WEFT_OK)
         status = context->worker.ops->table->number(
@@ -94,6 +95,7 @@ weft_status weft_table_take_over(weft_table *table, weft_table *from)
     table->granule = from->granule;
     table->next_id = from->next_id;
     table->first_newborn = from->first_newborn;
+    table->cells = from->cells;
     table->box = from->box;
     table->frame = from->frame;
     weft_table_set_rows(table, 0, from->rows);

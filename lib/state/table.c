@@ -171,8 +171,13 @@ weft_status weft_table_restore_order(weft_table *table)
 {
     if (!table->unordered)
         return WEFT_OK;
-    return table->space ? table->space_calls->restore_order(table->space)
-                        : weft_table_agree(table, WEFT_OK);
+    if (!table->space)
+        return weft_table_agree(table, WEFT_OK);
+    bool outer = table->context->incidental;
+    table->context->incidental = true;
+    weft_status status = table->space_calls->restore_order(table->space);
+    table->context->incidental = outer;
+    return status;
 }
 
 weft_status weft_table_agree(weft_table *table, weft_status status)

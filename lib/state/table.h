@@ -55,6 +55,14 @@ typedef struct weft_undeclared {
     bool has_images;   /* "image" counts the wrapping of those positions */
 } weft_undeclared;
 
+/* The width of cells that a space has chosen for its tables: see lib/space/width.h. */
+typedef struct weft_cell_choice {
+    bool made;    /* otherwise all is 0 */
+    double width; /* 0 for the least that the space's options allow */
+    int64_t rows; /* of all its tables, at the time */
+    int64_t step; /* the latest in which the choice was reviewed */
+} weft_cell_choice;
+
 /* What a table needs of the space that it is in. */
 typedef struct weft_space_calls {
     weft_status (*finish_ghosts)(weft_space *space); /* local: they have all arrived afterwards */
@@ -75,7 +83,8 @@ struct weft_table {
     int64_t granule;
     uint64_t next_id;       /* for the next birth; 0 until the ids have been checked */
     uint64_t first_newborn; /* ids from here to next_id came from the latest turnover */
-    weft_box box;           /* box.size is 0 if the table has no positions */
+    weft_cell_choice cells;
+    weft_box box; /* box.size is 0 if the table has no positions */
     weft_frame frame;
     weft_undeclared undeclared;
     bool unordered; /* weft_space_advance has left the global order to chance; alike on all ranks */

@@ -50,8 +50,10 @@ static weft_status begin(stage *on, const feature *const *cast, const leg *part,
     if (restart && part->load_first)
         WEFT_TRY(weft_checkpoint_load(on->context, path, NULL));
     WEFT_TRY(declare(on, cast, part->loopback));
+    if (restart && !part->load_first)
+        WEFT_TRY(weft_checkpoint_load(on->context, path, NULL));
     if (restart)
-        return part->load_first ? WEFT_OK : weft_checkpoint_load(on->context, path, NULL);
+        return part->updates_first ? weft_space_update(on->space) : WEFT_OK;
     weft_set_seed(on->context, on->scenario->seed);
     CALL_ALL(cast, fill, on);
     for (int t = 0; t < on->scenario->tables; t++)
@@ -61,7 +63,7 @@ static weft_status begin(stage *on, const feature *const *cast, const leg *part,
 
 static weft_status advance(const stage *on, const feature *const *cast)
 {
-    WEFT_TRY(weft_set_step(on->context, on->step));
+    WEFT_TRY(weft_set_step(on->context, on->scenario->first_step + on->step));
     CALL_ALL(cast, change, on);
     WEFT_TRY(weft_space_update(on->space));
     CALL_ALL(cast, look, on);

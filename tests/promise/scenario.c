@@ -120,11 +120,26 @@ static void draw_legs(scenario *s, uint64_t stream, int ranks)
     }
 }
 
+/* Spaces choose the width of their cells, and review it when the step reaches a multiple of 1,024.
+ * Only a given width keeps a vast grid sparse. */
+static void draw_widening(scenario *s, uint64_t stream)
+{
+    if (s->cell_width == 0 && draw_chance(&stream, 0.4))
+        s->cell_width = s->radius;
+    if (draw_chance(&stream, 0.6))
+        s->first_step = 1024 - draw_between(&stream, 1, s->steps - 1);
+    for (int i = 1; i < s->legs; i++)
+        s->leg[i].updates_first = draw_chance(&stream, 0.5);
+    scenario_say(s, "; %s width, first step %d", s->cell_width == 0 ? "free" : "given",
+                 (int)s->first_step);
+}
+
 const feature **scenario_draw(scenario *s, uint64_t seed, int ranks)
 {
     *s = (scenario){.seed = seed};
     draw_box(s, stream_named(seed, "box"));
     draw_legs(s, stream_named(seed, "legs"), ranks);
+    draw_widening(s, stream_named(seed, "widening"));
     uint64_t stream = stream_named(seed, "tables");
     s->tables = draw_chance(&stream, 0.6) ? 1 : draw_between(&stream, 2, 3);
     if (draw_chance(&stream, 0.02))

@@ -21,7 +21,8 @@ typedef struct leg {
     int begin, end;
     int ranks;
     bool loopback;
-    bool load_first; /* the checkpoint is loaded before anything is declared, and not after */
+    bool updates_first; /* a restart begins with an update that an unbroken run lacks */
+    bool load_first;    /* the checkpoint is loaded before anything is declared, and not after */
 } leg;
 
 typedef struct scenario {
@@ -30,6 +31,7 @@ typedef struct scenario {
     double radius, cell_width, skin;
     double least[3], most[3]; /* where rows may be: the box, and nearly all its reach */
     int tables, steps;
+    int64_t first_step; /* the context's step at step 0 */
     int legs;
     leg leg[LEGS_MAX];
     int64_t rows[TABLES_MAX]; /* at the start; the population draws them */

@@ -122,9 +122,11 @@ static weft_status change(const stage *on)
     return WEFT_OK;
 }
 
-static const char *check_table(int t, int step, const table_copy *before, const table_copy *now)
+static const char *check_table(const stage *on, int t, const table_copy *before,
+                               const table_copy *now)
 {
     const uint64_t *parent = mortal[t] ? copy_field(now, "turnover_parent") : now->id;
+    int64_t step = weft_step(on->context);
     int *born = test_host((size_t)before->rows * sizeof *born);
     for (int64_t row = 0; row < now->rows; row++) {
         int64_t was = copy_find(before, parent[row]);
@@ -137,8 +139,8 @@ static const char *check_table(int t, int step, const table_copy *before, const 
     for (int64_t row = 0; row < before->rows; row++) {
         uint64_t id = before->id[row];
         bool gone = copy_find(now, id) < 0;
-        if (gone != dies(rules[t][step], id, step) ||
-            born[row] != children(rules[t][step], id, step))
+        if (gone != dies(rules[t][on->step], id, step) ||
+            born[row] != children(rules[t][on->step], id, step))
             return test_format("id %" PRIu64 " of table %d is %s, with %d children", id, t,
                                gone ? "gone" : "alive", born[row]);
     }
@@ -149,7 +151,7 @@ static const char *check(const stage *on, const table_copy *before, const table_
 {
     const char *wrong = NULL;
     for (int t = 0; t < on->scenario->tables && !wrong; t++)
-        wrong = check_table(t, on->step, &before[t], &now[t]);
+        wrong = check_table(on, t, &before[t], &now[t]);
     return wrong;
 }
 

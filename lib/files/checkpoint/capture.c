@@ -115,6 +115,8 @@ static weft_status capture_fields(const weft_table *table, const weft_snapshot_o
     group->table.granule = table->granule;
     group->table.next_id = table->next_id;
     group->table.first_newborn = table->first_newborn;
+    if (!options)
+        group->cells = table->cells;
     for (int f = 0; f < table->stores.count; f++) {
         const weft_field *field = weft_table_field_at(table, f);
         if (!is_chosen(field, options))

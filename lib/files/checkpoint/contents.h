@@ -49,7 +49,8 @@ struct weft_group {
     char name[WEFT_NAME_MAX + 1]; /* "" for a set of arrays */
     const char *parent;           /* the path that the name follows */
     weft_box box;                 /* table.box points here, or is NULL */
-    weft_frame frame;             /* for writing */
+    weft_cell_choice cells;
+    weft_frame frame; /* for writing */
     char unread[128]; /* for reading: the names of box_ attributes that had no effect, or "" */
     bool is_stored;   /* while a very large table is parsed: some dataset has been written */
     weft_dataset *datasets;

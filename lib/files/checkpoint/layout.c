@@ -155,6 +155,13 @@ static bool put_box(hid_t group, const weft_box *box)
            put(group, "box_bits", WEFT_I32, 1, &box->bits);
 }
 
+static bool put_cells(hid_t group, const weft_cell_choice *cells)
+{
+    return put(group, "cell_width", WEFT_F64, 1, &cells->width) &&
+           put(group, "cell_rows", WEFT_I64, 1, &cells->rows) &&
+           put(group, "cell_step", WEFT_I64, 1, &cells->step);
+}
+
 static bool put_table(hid_t group, const weft_file_table *table)
 {
     return put(group, "rows", WEFT_I64, 1, &table->rows) &&
@@ -167,7 +174,8 @@ static bool put_table(hid_t group, const weft_file_table *table)
 static bool put_group(hid_t parent, const char *name, weft_group *group)
 {
     hid_t id = create_group(parent, name);
-    bool done = id >= 0 && (!*group->name || put_table(id, &group->table));
+    bool done = id >= 0 && (!*group->name || put_table(id, &group->table)) &&
+                (!group->cells.made || put_cells(id, &group->cells));
     for (int d = 0; done && d < group->count; d++)
         done = put_dataset(id, &group->datasets[d]);
     weft_h5_close(id);

@@ -188,6 +188,19 @@ static weft_status parse_box(const object *at, weft_group *group)
     return WEFT_OK;
 }
 
+static weft_status parse_cells(const object *at, weft_cell_choice *cells)
+{
+    if (is_plain(at) || H5Aexists(at->id, "cell_width") == 0)
+        return WEFT_OK;
+    WEFT_TRY(get(at, "cell_width", WEFT_F64, &cells->width));
+    WEFT_TRY(get(at, "cell_rows", WEFT_I64, &cells->rows));
+    WEFT_TRY(get(at, "cell_step", WEFT_I64, &cells->step));
+    if (!(cells->width >= 0))
+        return refuse(at, "has a cell_width that is negative or not a number");
+    cells->made = true;
+    return WEFT_OK;
+}
+
 static weft_status parse_table(const object *at, weft_group *group)
 {
     weft_file_table *table = &group->table;
@@ -200,6 +213,7 @@ static weft_status parse_table(const object *at, weft_group *group)
     WEFT_TRY(get(at, "first_newborn", WEFT_U64, &table->first_newborn));
     if (table->granule < 1 || table->granule > INT32_MAX)
         return refuse(at, "has a granule that is not from 1 to 2^31 - 1");
+    WEFT_TRY(parse_cells(at, &group->cells));
     WEFT_TRY(parse_box(at, group));
     if (H5Aiterate2(at->id, H5_INDEX_NAME, H5_ITER_INC, NULL, note_unread, group) < 0)
         return weft_file_unreadable(at->file, at->path);

@@ -172,6 +172,7 @@ static weft_status plan_rows(weft_staging *staging)
     temporary->total = group->table.rows;
     temporary->next_id = group->table.next_id;
     temporary->first_newborn = group->table.first_newborn;
+    temporary->cells = group->cells;
     weft_group_split(context, group, temporary->granule);
     for (int f = 0; f < staging->target->stores.count; f++) {
         const weft_store *store = weft_store_at(staging->target, f);

@@ -15,8 +15,8 @@ typedef struct weft_space weft_space;
 typedef struct weft_space_options {
     size_t size;
     double radius; /* rows closer than this are neighbours; at most half a periodic axis */
-    /* The least width of a cell, and so of the ghost layer [radius]. Wider cells suit dilute rows.
-     * Cells set the order in which neighbours are visited, and so the last bits of sums. */
+    /* The least width of a cell, and so of the ghost layer [radius; from numerics version 2, more
+     * if the rows are dilute]. Cells set the order of neighbours, and so the last bits of sums. */
     double cell_width;
     /* On one rank, send the periodic ghosts through the transport to the rank itself. Results do
      * not change: it measures the cost of the distributed layer. */
