@@ -5,12 +5,6 @@
 #include "kernels/atomics.h"
 #include "kernels/space.h"
 
-WEFT_INLINE weft_cell_key weft_cell_key_of(const weft_grid *grid, const void *position, int64_t row)
-{
-    weft_address address = weft_address_of(grid, position, row);
-    return weft_tile_key(grid, address.tile) + address.cell;
-}
-
 WEFT_INLINE void weft_survey_row(const weft_tile_survey *survey, int64_t row)
 {
     const uint32_t longest_search = 32;

@@ -92,8 +92,6 @@ typedef struct weft_row_listing {
 } weft_row_listing;
 
 typedef struct weft_space_ops {
-    weft_status (*keys)(weft_worker *worker, const weft_grid *grid, const void *position,
-                        int64_t rows, weft_cell_key *keys);
     weft_status (*survey)(weft_worker *worker, const weft_tile_survey *survey, int64_t rows);
 
     weft_status (*clear)(weft_worker *worker, uint32_t *words, int64_t count);

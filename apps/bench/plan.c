@@ -5,8 +5,7 @@
 
 enum {
     DENSITY = 3,
-    GHOST_BYTES = 36, /* dpd's id, position, type and velocity */
-    COUNT_BYTES = 4,
+    GHOST_BYTES = 36,     /* dpd's id, position, type and velocity */
     SMALL_SHARE = 100000, /* rows a rank */
     RANKS_LEAST = 8,
     RANKS_MOST = 4096
@@ -30,8 +29,7 @@ static weft_status report_large_shares(bench_run *run)
         WEFT_TRY(bench_report(
             run, &row, "%d ranks: %d peers, %.1f%% ghosts, %.1f MB in, %.1f MB held", ranks,
             worst->peers, 100 * (double)worst->ghosts / (double)each,
-            1e-6 * (double)(worst->ghosts * GHOST_BYTES + worst->ghost_cells * COUNT_BYTES),
-            1e-6 * (double)worst->bookkeeping_bytes));
+            1e-6 * (double)(worst->ghosts * GHOST_BYTES), 1e-6 * (double)worst->bookkeeping_bytes));
     }
     return WEFT_OK;
 }

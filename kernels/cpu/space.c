@@ -1,14 +1,5 @@
 #include "kernels/binning.h"
 
-static weft_status keys(weft_worker *worker, const weft_grid *grid, const void *position,
-                        int64_t rows, weft_cell_key *out)
-{
-    (void)worker;
-    for (int64_t row = 0; row < rows; row++)
-        out[row] = weft_cell_key_of(grid, position, row);
-    return WEFT_OK;
-}
-
 static weft_status survey(weft_worker *worker, const weft_tile_survey *job, int64_t rows)
 {
     (void)worker;
@@ -126,7 +117,6 @@ static weft_status sample(weft_worker *worker, const weft_row_sample *job, int64
 }
 
 const weft_space_ops weft_cpu_space_ops = {
-    .keys = keys,
     .survey = survey,
     .clear = clear,
     .count = count,

@@ -11,14 +11,6 @@ namespace weft_space_kernels
 
 const char *const doing = "sorting rows into cells";
 
-weft_status keys(weft_worker *worker, const weft_grid *grid, const void *position, int64_t rows,
-                 weft_cell_key *out)
-{
-    return each(worker, rows, doing, [=, grid = *grid] __device__(int64_t row) {
-        out[row] = weft_cell_key_of(&grid, position, row);
-    });
-}
-
 weft_status survey(weft_worker *worker, const weft_tile_survey *job, int64_t rows)
 {
     return each(worker, rows, doing,
@@ -256,7 +248,6 @@ weft_status sample(weft_worker *worker, const weft_row_sample *job, int64_t rows
 using namespace weft_space_kernels;
 
 extern "C" const weft_space_ops weft_cuda_space_ops = {
-    .keys = keys,
     .survey = survey,
     .clear = clear,
     .count = count,

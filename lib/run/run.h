@@ -177,8 +177,8 @@ weft_status weft_run_may_replace(weft_run *run, const char *path, const char *st
 
 /* precision.c. Local. Gives the notices that a run starts with. */
 void weft_precision_state(const weft_run *run);
-/* Collective. After each step, and after the last: warn, once, if many moves are too small. */
-/* After the steps from `first` on, which end at the next review at the latest. */
+/* Collective. These warn, once, if many moves are too small: after the steps from `first` on, which
+ * end at the next review at the latest; and after the last step. */
 weft_status weft_precision_follow(weft_run *run, int64_t first);
 int64_t weft_precision_next_review(const weft_run *run, int64_t step);
 weft_status weft_precision_review(weft_run *run);

@@ -1,5 +1,5 @@
 /* Planning a space for ranks and rows that do not exist. */
-#include "lib/comm/transport.h"
+#include "lib/comm/route.h"
 #include "lib/space/width.h"
 #include "lib/state/table.h"
 
@@ -30,7 +30,14 @@ typedef struct estimate {
     uint64_t *splitters;
     int64_t (*measures)[MEASURES];
     weft_patches patches;
+    struct acquaintance *found; /* on this rank, for any imagined one */
+    size_t found_count;
 } estimate;
+
+/* Says that `other` is a peer of the imagined `rank`, which the real rank `keeper` counts. */
+typedef struct acquaintance {
+    int keeper, rank, other;
+} acquaintance;
 
 /* The cells of the tile that lie within the grid and come before its cell `end`. */
 static int64_t cells_of(const weft_grid *grid, weft_tile_id id, uint32_t end)
@@ -108,6 +115,66 @@ static weft_status prepare(estimate *job, const weft_box *given_box,
     return list_tiles(job, total);
 }
 
+static int compare_acquaintances(const void *a, const void *b)
+{
+    const acquaintance *x = a, *y = b;
+    return x->keeper != y->keeper ? x->keeper - y->keeper
+           : x->rank != y->rank   ? x->rank - y->rank
+                                  : x->other - y->other;
+}
+
+/* Sorts them, and returns how many are left without repeats. */
+static size_t sift(acquaintance *all, size_t count)
+{
+    size_t kept = 0;
+    if (count)
+        qsort(all, count, sizeof *all, compare_acquaintances);
+    for (size_t i = 0; i < count; i++)
+        if (!kept || compare_acquaintances(&all[i], &all[kept - 1]))
+            all[kept++] = all[i];
+    return kept;
+}
+
+/* The ranks that get a rank's patches are its peers, and each other's if they share a cell. */
+static weft_status acquaint(estimate *job, int rank)
+{
+    weft_patches *patches = &job->patches;
+    WEFT_TRY(weft_patches_introduce(job->context, patches));
+    acquaintance *found =
+        realloc(job->found, (job->found_count + patches->count + 1) * sizeof *found);
+    if (!found)
+        return weft_fail(job->context, WEFT_ERROR_MEMORY, "out of host memory");
+    job->found = found;
+    found += job->found_count;
+    for (size_t i = 0; i < patches->count; i++) {
+        const weft_patch *patch = &patches->items[i];
+        found[i] = (acquaintance){patch->peer % job->context->ranks, patch->peer,
+                                  patch->also == WEFT_NOBODY ? rank : patch->also};
+    }
+    job->found_count += sift(found, patches->count);
+    return WEFT_OK;
+}
+
+static weft_status count_peers(estimate *job, weft_route *route, acquaintance **kept)
+{
+    weft_context *context = job->context;
+    size_t count = sift(job->found, job->found_count);
+    weft_status status = WEFT_OK;
+    for (size_t first = 0, end = 0; status == WEFT_OK && first < count; first = end) {
+        while (end < count && job->found[end].keeper == job->found[first].keeper)
+            end++;
+        status = weft_route_add(context, route, job->found[first].keeper, (int64_t)(end - first));
+    }
+    WEFT_TRY(weft_agree(context, status));
+    WEFT_TRY(weft_route_announce(context, route));
+    count = (size_t)route->in.items;
+    WEFT_TRY(weft_agree(context, weft_host_alloc(context, count, sizeof **kept, kept)));
+    WEFT_TRY(weft_host_exchange(context, weft_route_out(route, job->found, *kept, sizeof **kept)));
+    for (size_t i = sift(*kept, count); i-- > 0;)
+        job->measures[(*kept)[i].rank][PEERS]++;
+    return WEFT_OK;
+}
+
 static weft_status measure_rank(estimate *job, int rank)
 {
     weft_partition partition = {&job->grid, job->splitters, job->ranks, rank, false};
@@ -123,12 +190,11 @@ static weft_status measure_rank(estimate *job, int rank)
         rows_below(job, job->splitters[rank + 1]) - rows_below(job, job->splitters[rank]);
     for (size_t i = 0; i < job->patches.count; i++) {
         const weft_patch *patch = &job->patches.items[i];
-        own[PEERS] += i == 0 || patch->peer != patch[-1].peer;
         own[SENT_CELLS] += weft_patch_cells(patch);
         job->measures[patch->peer][GHOST_TILES]++;
         job->measures[patch->peer][GHOST_CELLS] += weft_patch_cells(patch);
     }
-    return WEFT_OK;
+    return acquaint(job, rank);
 }
 
 static int64_t larger(int64_t a, int64_t b)
@@ -161,6 +227,12 @@ static weft_status run(estimate *job, int64_t total, weft_space_info *worst)
     for (int rank = context->rank; status == WEFT_OK && rank < job->ranks; rank += context->ranks)
         status = measure_rank(job, rank);
     WEFT_TRY(weft_agree(context, status));
+    weft_route route = {0};
+    acquaintance *kept = NULL;
+    status = count_peers(job, &route, &kept);
+    weft_route_free(&route);
+    free(kept);
+    WEFT_TRY(status);
     WEFT_TRY(
         weft_host_allreduce(context, job->measures[0], job->ranks * MEASURES, WEFT_REDUCE_SUM));
     take_worst(job, worst);
@@ -183,5 +255,6 @@ weft_status weft_space_estimate(weft_context *context, const weft_box *box,
     free(job.splitters);
     free(job.measures);
     free(job.patches.items);
+    free(job.found);
     return status;
 }

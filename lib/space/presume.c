@@ -2,6 +2,7 @@
 
 #include "lib/base/timers.h"
 #include "lib/space/partners.h"
+#include "lib/space/width.h"
 #include "lib/state/tally.h"
 
 #include <weft/row.h>
@@ -37,7 +38,7 @@ bool weft_may_presume(const weft_space *space)
 {
     int64_t sort = space->info.sorts + 1;
     return !space->plan.whole && sort >= space->homing_until && sort > space->fitted + 1 &&
-           sort < space->fitted + WEFT_SORTS_PER_FITTING;
+           sort < space->fitted + WEFT_SORTS_PER_FITTING && weft_space_keeps_grid(space);
 }
 
 /* The ordinary advance that follows a kernel's error reports it. */

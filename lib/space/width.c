@@ -103,19 +103,26 @@ static weft_status choose_width(weft_space *space, const ladder *grids, int64_t 
     return status;
 }
 
+/* Finds the tables' choice and their rows, and returns whether it suits so many. */
+static bool recall(const weft_space *space, weft_cell_choice *kept, int64_t *rows)
+{
+    *rows = 0;
+    for (int i = 0; i < space->list_count; i++) {
+        const weft_table *table = space->lists[i].table;
+        *rows += table->total;
+        if (!kept->made)
+            *kept = table->cells;
+    }
+    return kept->made && *rows / 2 <= kept->rows && kept->rows / 2 <= *rows;
+}
+
 /* Brings `kept` up to date, and gives the width for this update. */
 static weft_status review(weft_space *space, const ladder *grids, weft_cell_choice *kept,
                           double *width)
 {
     const weft_context *context = space->context;
-    int64_t rows = 0;
-    for (int i = 0; i < space->list_count; i++) {
-        const weft_table *table = space->lists[i].table;
-        rows += table->total;
-        if (!kept->made)
-            *kept = table->cells;
-    }
-    bool fits = kept->made && rows / 2 <= kept->rows && kept->rows / 2 <= rows;
+    int64_t rows;
+    bool fits = recall(space, kept, &rows);
     bool reviewing = !context->incidental && (!kept->made || kept->step != context->step);
     bool expired = reviewing && kept->step / EPOCH_STEPS != context->step / EPOCH_STEPS;
     *width = kept->width;
@@ -129,12 +136,17 @@ static weft_status review(weft_space *space, const ladder *grids, weft_cell_choi
     return WEFT_OK;
 }
 
+static bool has_cells_of(const weft_space *space, const weft_grid *grid)
+{
+    return grid->curve_bits == space->grid.curve_bits &&
+           memcmp(grid->cells, space->grid.cells, sizeof grid->cells) == 0;
+}
+
 static weft_status adopt(weft_space *space, const ladder *grids, double width)
 {
     const weft_space_options *options = grids->options;
     weft_grid grid = weft_grid_lay(grids->frame, options, grids->numerics, width);
-    if (grid.curve_bits == space->grid.curve_bits &&
-        memcmp(grid.cells, space->grid.cells, sizeof grid.cells) == 0)
+    if (has_cells_of(space, &grid))
         return WEFT_OK;
     WEFT_TRY(meet(space));
     space->grid = grid;
@@ -146,9 +158,26 @@ static weft_status adopt(weft_space *space, const ladder *grids, double width)
     return WEFT_OK;
 }
 
+static ladder ladder_of(const weft_space *space)
+{
+    return (ladder){&space->lists[0].table->frame, &space->options, space->context->numerics};
+}
+
+bool weft_space_keeps_grid(const weft_space *space)
+{
+    ladder grids = ladder_of(space);
+    weft_cell_choice kept = {0};
+    int64_t rows;
+    if (may_widen(&grids) && (!recall(space, &kept, &rows) ||
+                              kept.step / EPOCH_STEPS != space->context->step / EPOCH_STEPS))
+        return false;
+    weft_grid grid = weft_grid_lay(grids.frame, grids.options, grids.numerics, kept.width);
+    return has_cells_of(space, &grid);
+}
+
 weft_status weft_space_follow_grid(weft_space *space)
 {
-    ladder grids = {&space->lists[0].table->frame, &space->options, space->context->numerics};
+    ladder grids = ladder_of(space);
     weft_cell_choice kept = {0};
     double width = 0;
     if (may_widen(&grids))

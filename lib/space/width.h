@@ -16,6 +16,9 @@
  * date, and drops the plan if that changes it. */
 weft_status weft_space_follow_grid(weft_space *space);
 
+/* Whether that would neither sample the rows nor change the cells. It is the same on all ranks. */
+bool weft_space_keeps_grid(const weft_space *space);
+
 /* The grid that a space would have if so many rows filled the frame evenly. */
 weft_grid weft_grid_for_even_rows(const weft_frame *frame, const weft_space_options *options,
                                   int numerics, int64_t rows);

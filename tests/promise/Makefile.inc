@@ -1,5 +1,6 @@
 # The test of whole scenarios. To add a feature, see scenario.h.
 promise_features = tests/promise/payload.c
+promise_features += tests/promise/batches.c
 promise_features += tests/promise/links.c
 promise_features += tests/promise/motion.c
 promise_features += tests/promise/neighbours.c

@@ -2,6 +2,7 @@
 #include "tests/promise/scenario.h"
 
 extern const feature payload_feature;
+extern const feature batches_feature;
 extern const feature costs_feature;
 extern const feature draws_feature;
 extern const feature joins_feature;
@@ -21,7 +22,8 @@ const feature *const features[] = {
     &costs_feature,
     &turnover_feature,
     &motion_feature,
-    &steps_feature, /* before those that look, because it updates the space again */
+    &batches_feature, /* these two before those that look, because they update the space again */
+    &steps_feature,
     &neighbours_feature,
     &refresh_feature,
     &tallies_feature,

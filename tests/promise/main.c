@@ -62,7 +62,8 @@ static const char *compare_with_one_rank(const teams *all, const scenario *s,
                                          const feature *const *cast, const outcome *seen)
 {
     outcome alone = {0};
-    play_leg(all->alone, s, cast, &(leg){.end = s->steps, .ranks = 1}, NULL, false, &alone);
+    play_leg(all->alone, s, cast, &(leg){.end = s->steps, .ranks = 1, .reference = true}, NULL,
+             false, &alone);
     if (alone.wrong)
         return test_format("on one CPU rank, %s", alone.wrong);
     for (int step = 0; step < s->steps; step++)
@@ -86,8 +87,11 @@ static const char *play_scenario(teams *all, const scenario *s, const feature *c
         share_text(all->comm[n], path, sizeof path);
         if (!path[0])
             continue;
+        /* Small messages go in pieces, and send ghosts apart from migrants as large runs do. */
+        weft_context_options options = test_options();
+        options.message_bytes = n % 3 ? 16384 : 0;
         if (!all->context[n])
-            all->context[n] = make_context(all->comm[n], test_options());
+            all->context[n] = make_context(all->comm[n], options);
         play_leg(all->context[n], s, cast, part, path, true, &seen);
     }
     if (all->rank != 0)

@@ -24,13 +24,14 @@ void share_text(MPI_Comm comm, char *text, size_t room)
     }
 }
 
-static weft_status declare(stage *on, const feature *const *cast, bool loopback)
+static weft_status declare(stage *on, const feature *const *cast)
 {
     const scenario *s = on->scenario;
     weft_space_options options = {.size = sizeof options,
                                   .radius = s->radius,
                                   .cell_width = s->cell_width,
-                                  .loopback = loopback,
+                                  .loopback = on->leg->loopback,
+                                  .emulated_peers = on->leg->emulated_peers,
                                   .skin = s->skin};
     for (int t = 0; t < s->tables; t++) {
         WEFT_TRY(weft_table_open(on->context, test_format("table%d", t), NULL, &on->table[t]));
@@ -49,7 +50,7 @@ static weft_status begin(stage *on, const feature *const *cast, const leg *part,
     bool restart = part->begin > 0;
     if (restart && part->load_first)
         WEFT_TRY(weft_checkpoint_load(on->context, path, NULL));
-    WEFT_TRY(declare(on, cast, part->loopback));
+    WEFT_TRY(declare(on, cast));
     if (restart && !part->load_first)
         WEFT_TRY(weft_checkpoint_load(on->context, path, NULL));
     if (restart)
@@ -108,7 +109,7 @@ static weft_status play(stage *on, const feature *const *cast, const leg *part, 
 void play_leg(weft_context *context, const scenario *s, const feature *const *cast, const leg *part,
               const char *path, bool checked, outcome *seen)
 {
-    stage on = {.scenario = s, .context = context, .step = part->begin};
+    stage on = {.scenario = s, .leg = part, .context = context, .step = part->begin};
     weft_status status = play(&on, cast, part, path, checked, seen);
     if (status >= WEFT_ERROR_DEVICE)
         test_abort("%s", weft_error(context));

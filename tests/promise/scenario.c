@@ -134,12 +134,23 @@ static void draw_widening(scenario *s, uint64_t stream)
                  (int)s->first_step);
 }
 
+static void draw_emulation(scenario *s, uint64_t stream)
+{
+    for (leg *part = s->leg; part < s->leg + s->legs; part++) {
+        if (part->loopback && draw_chance(&stream, 0.5)) {
+            part->emulated_peers = draw_between(&stream, 1, 40);
+            scenario_say(s, "; %d emulated peers", part->emulated_peers);
+        }
+    }
+}
+
 const feature **scenario_draw(scenario *s, uint64_t seed, int ranks)
 {
     *s = (scenario){.seed = seed};
     draw_box(s, stream_named(seed, "box"));
     draw_legs(s, stream_named(seed, "legs"), ranks);
     draw_widening(s, stream_named(seed, "widening"));
+    draw_emulation(s, stream_named(seed, "emulation"));
     uint64_t stream = stream_named(seed, "tables");
     s->tables = draw_chance(&stream, 0.6) ? 1 : draw_between(&stream, 2, 3);
     if (draw_chance(&stream, 0.02))

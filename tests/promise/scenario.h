@@ -21,6 +21,8 @@ typedef struct leg {
     int begin, end;
     int ranks;
     bool loopback;
+    int emulated_peers;
+    bool reference;     /* the run that others are compared with, which takes no short cuts */
     bool updates_first; /* a restart begins with an update that an unbroken run lacks */
     bool load_first;    /* the checkpoint is loaded before anything is declared, and not after */
 } leg;
@@ -41,6 +43,7 @@ typedef struct scenario {
 /* A scenario as it is being played, on one rank. */
 typedef struct stage {
     const scenario *scenario;
+    const leg *leg;
     weft_context *context;
     weft_space *space;
     weft_table *table[TABLES_MAX];

@@ -130,7 +130,7 @@ static bool draw(scenario *s, uint64_t *stream)
     return true;
 }
 
-static weft_status declare(const stage *on)
+static weft_status show_badges(const stage *on)
 {
     static const weft_member members[] = {WEFT_MEMBER(badge, tag, WEFT_U64),
                                           WEFT_TOKEN_MEMBER(badge, token),
@@ -138,6 +138,11 @@ static weft_status declare(const stage *on)
                                           WEFT_MEMBER(badge, late, WEFT_U32),
                                           {0}};
     static const weft_layout layout = {sizeof layout, sizeof(badge), members, false};
+    return weft_space_show(on->table[seen], &layout);
+}
+
+static weft_status declare(const stage *on)
+{
     const scenario *s = on->scenario;
     weft_table *table = on->table[walker];
     for (int i = 0; i < 2; i++) {
@@ -160,7 +165,7 @@ static weft_status declare(const stage *on)
     WEFT_TRY(weft_value_set(on->context, "steps_stride", WEFT_F64, 1, 0, &stride));
     WEFT_TRY(weft_value_set(on->context, "steps_radius", WEFT_F64, 1, 0, &s->radius));
     WEFT_TRY(weft_value_set(on->context, "steps_leashed", WEFT_I32, 1, 0, &leashed));
-    return weft_space_show(on->table[seen], &layout);
+    return show_badges(on);
 }
 
 static weft_status play_round(const stage *on, int32_t round)
@@ -179,6 +184,7 @@ static weft_status play_round(const stage *on, int32_t round)
 
 static weft_status look(const stage *on)
 {
+    WEFT_TRY(show_badges(on));
     WEFT_TRY(weft_launch(on->table[walker], FOR_BOX(on, steps_begin)));
     for (int32_t round = 0; round < rounds; round++)
         WEFT_TRY(play_round(on, round));

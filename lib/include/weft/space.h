@@ -35,7 +35,7 @@ typedef struct weft_space_options {
 typedef struct weft_space_info {
     int64_t rows, ghosts; /* over all the tables */
     int peers;            /* ranks that it exchanges with */
-    int64_t ghost_cells;  /* cells whose row counts it receives in each update */
+    int64_t ghost_cells;  /* cells whose rows it receives as ghosts */
     int64_t bookkeeping_bytes;
     int64_t migrants; /* rows that it sent to other ranks in the latest update */
     int64_t plans;    /* updates so far that had to redraw the domains */
