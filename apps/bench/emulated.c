@@ -40,17 +40,10 @@ static weft_status imitate_worst_rank(bench_run *run, timed_run *job)
     return WEFT_OK;
 }
 
-static weft_status report_emulation(bench_run *run, int64_t rows, int64_t steps,
-                                    const char *numerics)
+static weft_status report_emulation(bench_run *run, timed_run emulated)
 {
-    timed_run emulated = {.model = &dpd_model,
-                          .rows = bench_size(run, rows),
-                          .warm_up = steps / 2,
-                          .steps = steps,
-                          .numerics = numerics};
     timed_run plain = emulated;
-    WEFT_TRY(imitate_worst_rank(run, &emulated));
-    plain.state.bench.stretch = emulated.state.bench.stretch;
+    plain.state.bench.space = (weft_space_options){0};
     WEFT_TRY(time_model(run, &plain));
     WEFT_TRY(time_model(run, &emulated));
     bench_row row = {.seconds = emulated.seconds,
@@ -60,19 +53,27 @@ static weft_status report_emulation(bench_run *run, int64_t rows, int64_t steps,
                      .peer_seconds = plain.seconds,
                      .agrees = emulated.digest == plain.digest};
     return bench_report(run, &row, "emulated %s, %" PRId64 ": %d peers, %.1f%% ghosts, %.1f MB",
-                        numerics ? "update" : "step", emulated.rows, emulated.space.peers,
+                        emulated.numerics ? "update" : "step", emulated.rows, emulated.space.peers,
                         100 * (double)emulated.space.ghosts / (double)emulated.rows,
                         1e-6 * emulated.sent);
 }
 
 /* Under numerics version 1, dpd is a program of ordinary kernels and weft_space_update. */
+static weft_status report_size(bench_run *run, int64_t rows, int64_t steps)
+{
+    timed_run job = {
+        .model = &dpd_model, .rows = bench_size(run, rows), .warm_up = steps / 2, .steps = steps};
+    WEFT_TRY(imitate_worst_rank(run, &job));
+    WEFT_TRY(report_emulation(run, job));
+    job.numerics = "1";
+    return report_emulation(run, job);
+}
+
 weft_status bench_emulated(bench_run *run)
 {
-    for (int i = 0; weft_ranks(run->context) == 1 && i < 2; i++) {
-        const char *numerics = i ? "1" : NULL;
-        if (run->on_gpu)
-            WEFT_TRY(report_emulation(run, 4194304, 300, numerics));
-        WEFT_TRY(report_emulation(run, 131072, run->on_gpu ? 1000 : 20, numerics));
-    }
-    return WEFT_OK;
+    if (weft_ranks(run->context) > 1)
+        return WEFT_OK;
+    if (run->on_gpu)
+        WEFT_TRY(report_size(run, 4194304, 300));
+    return report_size(run, 131072, run->on_gpu ? 1000 : 20);
 }
