@@ -113,20 +113,21 @@ static void steady_traffic(weft_context *context)
     CHECK(info->collectives.own == sent.collectives);
     CHECK(info->steps == STEPS);
 
-    /* No bound below has the rank count in it. A peer gets the number of migrants, the migrants,
-     * the cells' counts and the ghosts; and those come from the two ends of the stretch. */
+    /* No bound below has the rank count in it. Each end of the stretch gets one message, with room
+     * for twice the usual ghosts, for 64 other rows, and for the counts. */
     CHECK(info->collectives.max == (alone ? 0 : 2 * STEPS));
-    CHECK_THAT(info->messages.max <= 2 * 4 * STEPS, "%g messages", info->messages.max);
-    double row_bytes = 16, end_bytes = 2 * DENSITY * WIDTH * row_bytes, lane_bytes = 40 * row_bytes;
-    CHECK_THAT(info->bytes.max <= 2 * (end_bytes + lane_bytes) * STEPS, "%g B", info->bytes.max);
+    CHECK_THAT(info->messages.max <= 2 * STEPS, "%g messages", info->messages.max);
+    double row_bytes = 16, end_bytes = (2 * DENSITY * WIDTH + 64) * row_bytes + 32;
+    CHECK_THAT(info->bytes.max <= 2 * end_bytes * STEPS, "%g B", info->bytes.max);
     CHECK((info->bytes.min > 0) == !alone);
 
-    /* The step itself waits once. MPI is not in stream order, so it adds a wait before each of the
-     * three exchanges, and one after each if it is staged. */
-    int for_mpi = alone || transport == WEFT_TRANSPORT_NCCL ? 0
-                  : transport == WEFT_TRANSPORT_MPI         ? 3
-                                                            : 6;
-    CHECK_THAT(info->device_waits.max == (1 + for_mpi) * STEPS, "%g", info->device_waits.max);
+    /* The update waits for what the rank sends, and for what it gets. MPI is not in stream order,
+     * so it adds a wait before the exchange, and one after it if it is staged. */
+    int for_peers = alone                              ? 0
+                    : transport == WEFT_TRANSPORT_NCCL ? 1
+                    : transport == WEFT_TRANSPORT_MPI  ? 2
+                                                       : 3;
+    CHECK_THAT(info->device_waits.max == (1 + for_peers) * STEPS, "%g", info->device_waits.max);
 
     CHECK(info->compute.min > 0 && info->binning.min > 0 && info->checkpoint.max == 0);
     CHECK((info->exchange.max > 0) == !alone && (info->waiting.max > 0) == !alone);

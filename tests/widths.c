@@ -66,7 +66,8 @@ static void dilute_rows_are_cheap(weft_context *context)
 {
     for (int open = 0; open < 2; open++) {
         weft_table *table = open_table(context, NULL, open);
-        fill(table, ROWS, side);
+        int rows = ROWS * weft_ranks(context);
+        fill(table, rows, side);
         weft_space *space = make_space(table, 0);
         for (int step = 0; step < 10; step++) {
             spread(table, side - 0.5 * step);
@@ -74,8 +75,8 @@ static void dilute_rows_are_cheap(weft_context *context)
         }
         CHECK(weft_space_describe(space)->plans == 1);
         /* Each rank also keeps its peers' tiles at the border. */
-        double bytes = bytes_for_cells(context, space) / ROWS;
-        CHECK_THAT(bytes < (weft_ranks(context) == 1 ? 200 : 500), "%g bytes a row", bytes);
+        double bytes = bytes_for_cells(context, space) / rows;
+        CHECK_THAT(bytes < (weft_ranks(context) == 1 ? 200 : 300), "%g bytes a row", bytes);
     }
 }
 
@@ -104,7 +105,7 @@ static void choices_last_an_epoch(weft_context *context)
     fill(table, ROWS, side);
     make_space(table, 0);
     double wide = width_after_update(table, 1000);
-    CHECK(pow(side / wide, 3) <= 20 * ROWS && pow(side / wide, 3) > 5 * ROWS);
+    CHECK(pow(side / wide, 3) <= 8 * ROWS && pow(side / wide, 3) > 2 * ROWS);
     spread(table, 20);
     CHECK(width_after_update(table, 1022) == wide);
     CHECK_OK(weft_checkpoint_save(context, path));
@@ -136,7 +137,7 @@ static void choices_follow_the_number_of_rows(weft_context *context)
     CHECK(width_after_update(first, 0) == empty);
     int64_t plans = weft_space_describe(space)->plans;
     double full = width_after_update(first, 1);
-    CHECK(full > 1 && full < empty / 2 && second->cells.width == full);
+    CHECK(full > 1 && full < empty / 1.5 && second->cells.width == full);
     CHECK(weft_space_describe(space)->plans == plans);
 }
 

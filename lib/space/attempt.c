@@ -168,7 +168,17 @@ weft_status weft_attempt_trade(weft_attempt *job)
     return WEFT_OK;
 }
 
-/* If most of a flood of strays went home to one rank, it might not hold them. */
+static int64_t net_arrivals(const weft_plan *plan, const weft_report *report)
+{
+    int64_t net = 0;
+    for (const weft_peer_report *peer = report->peer; peer < report->peer + plan->peer_count;
+         peer++)
+        net += (int64_t)peer->count[WEFT_IN][WEFT_MIGRANTS] - peer->count[WEFT_OUT][WEFT_MIGRANTS];
+    return net;
+}
+
+/* The load is that before the sort, unless so many rows move that they have overflowed. If most of
+ * a flood of strays went home to one rank, it might not hold them. */
 void weft_attempt_judge(weft_attempt *job, int64_t votes[2])
 {
     weft_space *space = job->space;
@@ -177,6 +187,7 @@ void weft_attempt_judge(weft_attempt *job, int64_t votes[2])
         const weft_cell_list *list = &space->lists[i];
         const weft_report *report = list->report;
         rows[i] = job->presumed ? report->earlier_end - list->binning.offset : list->binning.rows;
+        rows[i] += job->repeated ? net_arrivals(&space->plan, report) : 0;
         weft_verdict own = report->strays > 4096 + rows[i] / 8 ? WEFT_REPLAN
                            : report->strays                    ? WEFT_STRAYS
                            : report->overflowed                ? WEFT_OVERFLOW

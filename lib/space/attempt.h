@@ -29,6 +29,7 @@ typedef struct weft_attempt {
     bool ordered;  /* the rows of a cell are put in order of id */
     bool presumed; /* see presume.h */
     bool strays;   /* this rank has some */
+    bool repeated; /* after an overflow, whose late reports say how many rows will come and go */
 } weft_attempt;
 
 /* Local. Starts a sort, of one attempt or more. */

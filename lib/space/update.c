@@ -115,7 +115,8 @@ static weft_status sort_rows(weft_space *space, bool ordered)
             WEFT_TRY(weft_space_send_home(space));
         }
         home |= job.verdict >= WEFT_STRAYS;
-        job = (weft_attempt){.space = space, .ordered = ordered};
+        job = (weft_attempt){
+            .space = space, .ordered = ordered, .repeated = job.verdict == WEFT_OVERFLOW};
         WEFT_TRY(make_attempt(&job));
     } while (job.verdict != WEFT_ACCEPT);
     return weft_attempt_accept(&job);

@@ -9,7 +9,7 @@
 enum {
     EPOCH_STEPS = 1024, /* a choice lasts until the step reaches a multiple of this */
     /* A grid is small enough with so many cells for each row, or in all. */
-    CELLS_PER_ROW = 20,
+    CELLS_PER_ROW = 8,
     CELLS_FLOOR = 1 << 14
 };
 #define RUNG 1.25     /* the ratio of one width to the one before */
