@@ -31,6 +31,16 @@ typedef struct weft_renewal {
     uint32_t *went_to;    /* out: the new row of each old one that lives */
 } weft_renewal;
 
+/* Takes the box's edge `along` off its edge `edge`, or if `back` adds it. Rows stay where they are,
+ * or go to a periodic image of that. */
+typedef struct weft_flip {
+    void *position;
+    uint32_t *image; /* or NULL */
+    int dimensions, bits;
+    int along, edge;
+    bool back;
+} weft_flip;
+
 typedef struct weft_table_ops {
     weft_status (*hash)(weft_worker *worker, const weft_hashing *hashing, int64_t rows);
     /* Adds the values to *total, wrapping around. */
@@ -42,6 +52,7 @@ typedef struct weft_table_ops {
     weft_status (*census)(weft_worker *worker, const uint8_t *fate, int64_t rows,
                           weft_census *before);
     weft_status (*renew)(weft_worker *worker, const weft_renewal *renewal, int64_t rows);
+    weft_status (*flip)(weft_worker *worker, const weft_flip *flip, int64_t rows);
     /* Runs a user's kernel for scope->count rows. */
     weft_status (*launch)(weft_worker *worker, const weft_kernel *kernel, weft_scope *scope);
 } weft_table_ops;
@@ -75,6 +86,23 @@ WEFT_FUNCTION void weft_hash_row(const weft_hashing *hashing, int64_t row)
     for (int64_t at = row * hashing->width; at < (row + 1) * hashing->width; at++)
         hash = weft_mix(hash, weft_element_bits(hashing->data, hashing->type, at));
     hashing->hashes[row] = hash;
+}
+
+WEFT_FUNCTION void weft_flip_row(const weft_flip *flip, int64_t row)
+{
+    int64_t to = row * flip->dimensions + flip->along, from = row * flip->dimensions + flip->edge;
+    uint64_t *wide = (uint64_t *)flip->position;
+    uint32_t *narrow = (uint32_t *)flip->position;
+    uint64_t old = flip->bits == 64 ? wide[to] : (uint64_t)narrow[to] << 32;
+    uint64_t by = flip->bits == 64 ? wide[from] : (uint64_t)narrow[from] << 32;
+    uint64_t now = flip->back ? old - by : old + by;
+    if (flip->bits == 64)
+        wide[to] = now;
+    else
+        narrow[to] = (uint32_t)(now >> 32);
+    if (flip->image)
+        flip->image[to] +=
+            flip->back ? 0 - flip->image[from] - (now > old) : flip->image[from] + (now < old);
 }
 
 WEFT_FUNCTION weft_census weft_census_of(uint8_t fate)

@@ -29,6 +29,7 @@ typedef struct weft_view_plan {
 typedef struct weft_ruler {
     float unit[3];    /* 0 for the z of a plane */
     uint32_t word[3]; /* of a view, that holds those bits */
+    float slope[3];
     float limit2;
 } weft_ruler;
 
@@ -117,13 +118,14 @@ WEFT_INLINE void weft_sample_row(const weft_density_sample *job, int64_t sample)
 
 WEFT_INLINE bool weft_ruler_reaches(const weft_ruler *ruler, const uint32_t *a, const uint32_t *b)
 {
-    float squared = 0;
+    float apart[3];
     WEFT_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        float apart = (float)(int32_t)(a[axis] - b[axis]) * ruler->unit[axis];
-        squared += apart * apart;
-    }
-    return squared < ruler->limit2;
+    for (int axis = 0; axis < 3; axis++)
+        apart[axis] = (float)(int32_t)(a[axis] - b[axis]) * ruler->unit[axis];
+    const float *slope = ruler->slope;
+    apart[0] += slope[WEFT_XY] * apart[1] + slope[WEFT_XZ] * apart[2];
+    apart[1] += slope[WEFT_YZ] * apart[2];
+    return apart[0] * apart[0] + apart[1] * apart[1] + apart[2] * apart[2] < ruler->limit2;
 }
 
 WEFT_INLINE void weft_view_row(const weft_viewing *job, int64_t i)

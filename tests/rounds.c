@@ -42,6 +42,12 @@ typedef struct gas {
     weft_step_call call;
 } gas;
 
+static weft_status batch(const gas *g, int64_t last)
+{
+    weft_steps steps = {.size = sizeof steps, .calls = &g->call, .call_count = 1};
+    return weft_launch_steps(g->space, &steps, last);
+}
+
 static weft_status make_table(weft_context *context, weft_table **table)
 {
     weft_box box = {.size = sizeof box, .dimensions = 3, .upper = {24, 24, 24}};
@@ -62,8 +68,8 @@ static gas warm_gas(weft_context *context, int64_t leap, int64_t fail)
     if (weft_value_set(context, "leap", WEFT_I64, 1, 0, &leap) ||
         weft_value_set(context, "fail", WEFT_I64, 1, 0, &fail) ||
         make_table(context, &g.call.table) || weft_space_create(g.call.table, &options, &g.space) ||
-        weft_space_advance(g.space) || weft_launch_steps(g.space, &g.call, 1, WARM) ||
-        weft_timers_start(context, NULL) || weft_set_step(context, WARM + 1))
+        weft_space_advance(g.space) || batch(&g, WARM) || weft_timers_start(context, NULL) ||
+        weft_set_step(context, WARM + 1))
         test_abort("%s", weft_error(context));
     return g;
 }
@@ -101,7 +107,7 @@ static void one_round_a_step(weft_context *context)
     uint64_t digest = digest_of(context);
 
     g = warm_gas(context, -1, -1);
-    CHECK_OK(weft_launch_steps(g.space, &g.call, 1, WARM + STEPS));
+    CHECK_OK(batch(&g, WARM + STEPS));
     check_one_round(&g);
     /* One vote a step, and those that open and close the batch. */
     const weft_timers_info *timers;
@@ -119,7 +125,7 @@ static void a_stray_plans_nothing(weft_context *context)
     uint64_t digest = digest_of(context);
 
     g = warm_gas(context, WARM + 5, -1);
-    CHECK_OK(weft_launch_steps(g.space, &g.call, 1, WARM + STEPS));
+    CHECK_OK(batch(&g, WARM + STEPS));
     CHECK(weft_space_describe(g.space)->plans == plans && digest_of(context) == digest);
 }
 
@@ -127,8 +133,7 @@ static void an_error_ends_the_batch(weft_context *context)
 {
     for (int fail = WARM + 1; fail <= WARM + STEPS; fail += 5) {
         gas g = warm_gas(context, -1, fail);
-        CHECK_FAILS(weft_launch_steps(g.space, &g.call, 1, WARM + STEPS), WEFT_ERROR_KERNEL,
-                    "the planted failure");
+        CHECK_FAILS(batch(&g, WARM + STEPS), WEFT_ERROR_KERNEL, "the planted failure");
         CHECK_THAT(weft_step(context) == fail, "step %d", (int)weft_step(context));
         int64_t rows = weft_table_rows(g.call.table);
         MPI_Allreduce(MPI_IN_PLACE, &rows, 1, MPI_INT64_T, MPI_SUM, weft_comm(context));
@@ -141,14 +146,12 @@ static void an_error_ends_the_batch(weft_context *context)
 static void refuses_bad_batches(weft_context *context)
 {
     gas g = warm_gas(context, -1, -1);
-    CHECK_FAILS(weft_launch_steps(g.space, &g.call, 1, WARM), WEFT_ERROR_ARGUMENT, "the last step");
+    CHECK_FAILS(batch(&g, WARM), WEFT_ERROR_ARGUMENT, "the last step");
     if (weft_ranks(context) > 1)
-        CHECK_FAILS(weft_launch_steps(g.space, &g.call, 1, WARM + 2 + !weft_rank(context)),
-                    WEFT_ERROR_ARGUMENT, "the steps that they take");
-    weft_step_call outside = g.call;
-    CHECK_OK(weft_table_open(context, "outside", NULL, &outside.table));
-    CHECK_FAILS(weft_launch_steps(g.space, &outside, 1, WARM + 1), WEFT_ERROR_ARGUMENT,
-                "'outside' is not in the space");
+        CHECK_FAILS(batch(&g, WARM + 2 + !weft_rank(context)), WEFT_ERROR_ARGUMENT,
+                    "the steps that they take");
+    CHECK_OK(weft_table_open(context, "outside", NULL, &g.call.table));
+    CHECK_FAILS(batch(&g, WARM + 1), WEFT_ERROR_ARGUMENT, "'outside' is not in the space");
 }
 
 static void refuses_bad_emulations(weft_context *context)

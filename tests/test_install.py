@@ -124,6 +124,7 @@ def test_every_header_is_installed():
 def test_exactly_the_declared_functions_are_exported():
     headers = "".join(header.read_text() for header in installed("*.h"))
     declared = set(re.findall(r"^WEFT_API\b[^;(]*?\b(weft_\w+)\s*[(;]", headers, re.MULTILINE))
+    declared |= set(re.findall(r"\bWEFT_SYMBOL\((weft_\w+)\)", headers))
     symbols = run("nm", "-D", "--defined-only", library("libweft.so")).stdout
     exported = {line.split()[-1] for line in symbols.splitlines()}
     assert exported == declared, f"extra: {exported - declared}, missing: {declared - exported}"

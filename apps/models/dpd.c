@@ -6,8 +6,9 @@
 #include <weft/math.h>
 
 extern const weft_kernel dpd_kick, dpd_kick_drift, dpd_kick_kick_drift, dpd_forces, dpd_energies,
-    dpd_general_energies, dpd_assign_types, dpd_stop_drift, dpd_survey;
-extern const weft_step_kernel dpd_step, dpd_step_with_bonds, dpd_general_step;
+    dpd_assign_types, dpd_stop_drift, dpd_survey;
+extern const weft_step_kernel dpd_step, dpd_step_with_bonds, dpd_general_step, dpd_measure,
+    dpd_general_measure;
 
 static const weft_member members[] = {WEFT_TOKEN_MEMBER(dpd_bead, token),
                                       WEFT_MEMBER(dpd_bead, velocity, WEFT_F32),
@@ -15,7 +16,8 @@ static const weft_member members[] = {WEFT_TOKEN_MEMBER(dpd_bead, token),
                                       {0}};
 static const weft_layout shown = {
     .size = sizeof shown, .record_bytes = sizeof(dpd_bead), .members = members};
-static const verlet_traits traits = {32, &dpd_survey, &dpd_kick_drift, &shown, WEFT_GHOST, "1,1,1"};
+static const verlet_traits traits = {32,         &dpd_survey, &dpd_kick_drift, &shown,
+                                     WEFT_GHOST, "1,1,1",     .modulus = 48,   .rdf_cutoffs = 3};
 
 /* The parameters that are new in numerics version 2 have no presets, to stay out of the digest. */
 static double common_cutoff(const weft_run *run)
@@ -101,6 +103,7 @@ static double top_speed(const weft_run *run, double a, double cutoff, double lig
 typedef struct extremes {
     double cutoff;
     double force;
+    double energy; /* and virial */
 } extremes;
 
 /* Sets what the kernels need to know of each two types, and chooses the quickest kernels that will
@@ -133,12 +136,11 @@ static weft_status derive_pairs(weft_run *run, int types, double *work, float *f
                        gamma[i] * top_speed(run, a[i], cutoff[i], lightest);
         most->cutoff = weft_max(most->cutoff, cutoff[i]);
         most->force = weft_max(most->force, force);
+        most->energy = weft_max(most->energy, weft_abs(a[i]) * cutoff[i]);
     }
     WEFT_TRY(weft_value_set(context, "repulsion", WEFT_F32, slots * slots, WEFT_SCRATCH, floats));
     state->forces = &dpd_forces;
-    state->step = weft_numerics(context) >= 2 ? &dpd_step : NULL;
-    state->energies = &dpd_energies;
-    if (!general && !molecules_any(bonded))
+    if (weft_numerics(context) < 2)
         return WEFT_OK;
 
     float *pair = floats; /* a dpd_pair */
@@ -148,8 +150,12 @@ static weft_status derive_pairs(weft_run *run, int types, double *work, float *f
         *pair++ = noise_unit(run, gamma[i]);
         *pair++ = (float)(1 / cutoff[i]);
     }
-    state->step = general ? &dpd_general_step : &dpd_step_with_bonds;
-    state->energies = &dpd_general_energies;
+    bool plain = !general && !molecules_any(bonded);
+    state->step = plain ? &dpd_step : general ? &dpd_general_step : &dpd_step_with_bonds;
+    state->measure = plain ? &dpd_measure : &dpd_general_measure;
+    state->measure_stress = &dpd_general_measure;
+    float range = (float)weft_min(weft_max(most->energy, 1e-19), 1e19);
+    WEFT_TRY(weft_value_set(context, "dpd.energy_range", WEFT_F32, 1, WEFT_SCRATCH, &range));
     return weft_value_set(context, "pairs", WEFT_F32, 4 * count, WEFT_SCRATCH, floats);
 }
 
@@ -177,7 +183,7 @@ static weft_status derive_values(weft_run *run, int types, extremes *most)
 static weft_status prepare(weft_run *run)
 {
     int types;
-    extremes most = {0, 0};
+    extremes most = {0, 0, 0};
     WEFT_TRY(verlet_open(run, &traits, &types));
     if (weft_run_origin(run) == WEFT_IMPORTED)
         WEFT_TRY(disown_cutoff(run));
@@ -212,8 +218,10 @@ static weft_status settle(weft_run *run)
 static weft_status observe(weft_run *run, double *observed)
 {
     const particles_state *state = weft_run_state(run);
-    WEFT_TRY(weft_launch_neighbours(state->particles, state->particles, state->energies));
-    return verlet_observe(run, observed);
+    if (state->step)
+        return verlet_observe(run, observed);
+    WEFT_TRY(weft_launch_neighbours(state->particles, state->particles, &dpd_energies));
+    return verlet_take(state, observed, NULL);
 }
 
 static const weft_parameter parameters[] = {

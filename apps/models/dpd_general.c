@@ -16,6 +16,7 @@ WEFT_STEP_KERNEL(dpd_general_step, k, dpd_bead)
     const dpd_bead own = WEFT_SEEN(k, dpd_bead, k->row);
     const dpd_pair *table = pairs_of(k, own.type);
     molecules_special special = molecules_special_of(k);
+    float shear = WEFT_VALUE(k, float, "flow.shear");
     weft_fixed_sum pairs = verlet_no_pairs(k);
     WEFT_FOR_NEIGHBOURS (k, n) {
         const dpd_bead other = WEFT_SEEN(k, dpd_bead, n.row);
@@ -30,7 +31,7 @@ WEFT_STEP_KERNEL(dpd_general_step, k, dpd_bead)
             pair.gamma *= weight;
             pair.noise *= weft_sqrt(weight);
         }
-        dpd_add_pair(&pairs, &n, pair, per_r, w, &own, &other);
+        dpd_add_pair(&pairs, &n, pair, per_r, w, shear, &own, &other);
     }
     float force[3];
     weft_sum_vector(k, &pairs, force);
@@ -38,21 +39,30 @@ WEFT_STEP_KERNEL(dpd_general_step, k, dpd_bead)
     verlet_finish(k, own.type, own.velocity, force);
 }
 
-WEFT_KERNEL(dpd_general_energies, k)
+/* The friction is that of the half-step velocities, as in the step. It is left off the tensor's
+ * diagonal, whose mean is then the pressure. */
+WEFT_STEP_KERNEL(dpd_general_measure, k, dpd_bead)
 {
-    const int32_t *type = WEFT_OTHER_FIELD(k, int32_t, "type");
-    const dpd_pair *pairs = pairs_of(k, WEFT_FIELD(k, int32_t, "type")[k->row]);
+    const dpd_bead own = WEFT_SEEN(k, dpd_bead, k->row);
+    const dpd_pair *table = pairs_of(k, own.type);
     molecules_special special = molecules_special_of(k);
-    float energy = 0;
-    float virial = 0;
+    float shear = WEFT_VALUE(k, float, "flow.shear");
+    weft_fixed_sum sum = weft_sum_within(WEFT_VALUE(k, float, "dpd.energy_range"));
+    verlet_stress stress = verlet_no_stress(k);
     WEFT_FOR_NEIGHBOURS (k, n) {
-        dpd_pair pair = pairs[type[n.row] - 1];
-        float r = weft_sqrt(n.r2);
+        const dpd_bead other = WEFT_SEEN(k, dpd_bead, n.row);
+        dpd_pair pair = table[other.type - 1];
+        float per_r = weft_rsqrt(n.r2), r = n.r2 * per_r;
         float w = weft_max(weft_fma(-r, pair.per_cutoff, 1.0f), 0.0f);
-        float push = molecules_weight(&special, weft_other_id(k, &n)) * pair.a * w;
-        energy = weft_fma(push, 0.5f * w / pair.per_cutoff, energy);
-        virial = weft_fma(push, r, virial);
+        float weighted = molecules_weight(&special, weft_other_id(k, &n)) * w;
+        const float parts[3] = {0.5f * w / pair.per_cutoff, r, 0};
+        weft_sum_add_vector(&sum, weighted * pair.a, parts);
+        if (!stress.wanted)
+            continue;
+        float drag = pair.gamma * w * (dpd_parting_in_flow(&n, shear, &own, &other) * per_r);
+        verlet_add_stress(&stress, n.d, weighted * per_r * pair.a,
+                          weighted * per_r * (pair.a - drag));
     }
-    verlet_tally(k, (double)energy, (double)virial);
-    molecules_measure(k);
+    dpd_tally(k, &sum);
+    verlet_tally_rest(k, &stress);
 }

@@ -8,17 +8,18 @@ WEFT_INLINE void take_step(weft_thread *k, bool bonds)
     const float *repulsion = WEFT_ARRAY(k, float, "repulsion");
     int32_t mine = own.type * WEFT_VALUE(k, int32_t, "type_slots");
     dpd_pair pair = {0, WEFT_VALUE(k, float, "dpd.friction"), WEFT_VALUE(k, float, "noise"), 1};
+    float shear = WEFT_VALUE(k, float, "flow.shear");
     weft_fixed_sum pairs = verlet_no_pairs(k);
     WEFT_FOR_NEIGHBOURS (k, n) {
         const dpd_bead other = WEFT_SEEN(k, dpd_bead, n.row);
         pair.a = repulsion[(uint32_t)(mine + other.type)];
         float per_r = weft_rsqrt(n.r2);
-        dpd_add_pair(&pairs, &n, pair, per_r, weft_fma(-n.r2, per_r, 1.0f), &own, &other);
+        dpd_add_pair(&pairs, &n, pair, per_r, weft_fma(-n.r2, per_r, 1.0f), shear, &own, &other);
     }
     float force[3];
     weft_sum_vector(k, &pairs, force);
     if (bonds)
-        molecules_add_bonds(k, force);
+        molecules_add_bonds(k, force, NULL);
     verlet_finish(k, own.type, own.velocity, force);
 }
 
@@ -30,6 +31,20 @@ WEFT_STEP_KERNEL(dpd_step, k, dpd_bead)
 WEFT_STEP_KERNEL(dpd_step_with_bonds, k, dpd_bead)
 {
     take_step(k, true);
+}
+
+WEFT_STEP_KERNEL(dpd_measure, k, dpd_bead)
+{
+    const float *repulsion = WEFT_ARRAY(k, float, "repulsion");
+    int32_t mine = WEFT_SEEN(k, dpd_bead, k->row).type * WEFT_VALUE(k, int32_t, "type_slots");
+    weft_fixed_sum sum = weft_sum_within(WEFT_VALUE(k, float, "dpd.energy_range"));
+    WEFT_FOR_NEIGHBOURS (k, n) {
+        float r = n.r2 * weft_rsqrt(n.r2);
+        const float parts[3] = {0.5f * (1 - r), r, 0};
+        float a = repulsion[(uint32_t)(mine + WEFT_SEEN(k, dpd_bead, n.row).type)];
+        weft_sum_add_vector(&sum, a * (1 - r), parts);
+    }
+    dpd_tally(k, &sum);
 }
 
 WEFT_KERNEL(dpd_kick, k)
@@ -53,7 +68,7 @@ WEFT_INLINE int32_t own_repulsions(weft_thread *k)
     return WEFT_FIELD(k, int32_t, "type")[k->row] * WEFT_VALUE(k, int32_t, "type_slots");
 }
 
-/* For numerics version 1. */
+/* This and the next are for numerics version 1. */
 WEFT_KERNEL(dpd_forces, k)
 {
     const unsigned noise_site = 0;
@@ -75,7 +90,8 @@ WEFT_KERNEL(dpd_forces, k)
         float w = weft_fma(-n.r2, per_r, 1.0f);
         const dpd_pair pair = {a, gamma, noise, 1};
         uint32_t bits = weft_draw_pair(k, &n, noise_site, 0).word[0];
-        molecules_add_scaled(f, -dpd_push(&n, pair, per_r, w, v, velocity[n.row], bits), n.d);
+        float parting = dpd_parting(&n, velocity[n.row][0] - v[0], v, velocity[n.row]);
+        molecules_add_scaled(f, -dpd_push(pair, per_r, w, parting, bits), n.d);
     }
     float *force = WEFT_VECTORS(k, float, 3, "force")[k->row];
     for (int axis = 0; axis < 3; axis++)

@@ -10,13 +10,25 @@ typedef struct __attribute__((aligned(16))) dpd_pair {
     float a, gamma, noise, per_cutoff;
 } dpd_pair;
 
-/* The repulsion over the distance, for a row with the velocity v and a neighbour with the velocity
- * u. It is finite for two particles at one point, whose d of zero then gives no force. */
-WEFT_INLINE float dpd_push(const weft_neighbour *n, dpd_pair pair, float per_r, float w,
-                           const float v[3], const float u[3], uint32_t random_bits)
+/* The distance times the speed at which a row with the velocity v and a neighbour with the velocity
+ * u part. `apart` is their difference along x, where a flow adds to it. */
+WEFT_INLINE float dpd_parting(const weft_neighbour *n, float apart, const float v[3],
+                              const float u[3])
 {
-    float parting =
-        weft_fma(n->d[0], u[0] - v[0], weft_fma(n->d[1], u[1] - v[1], n->d[2] * (u[2] - v[2])));
+    return weft_fma(n->d[0], apart, weft_fma(n->d[1], u[1] - v[1], n->d[2] * (u[2] - v[2])));
+}
+
+WEFT_INLINE float dpd_parting_in_flow(const weft_neighbour *n, float shear, const dpd_bead *own,
+                                      const dpd_bead *other)
+{
+    float apart = weft_fma(shear, n->d[1], other->velocity[0] - own->velocity[0]);
+    return dpd_parting(n, apart, own->velocity, other->velocity);
+}
+
+/* The repulsion over the distance. It is finite for two particles at one point, whose d of zero
+ * then gives no force. */
+WEFT_INLINE float dpd_push(dpd_pair pair, float per_r, float w, float parting, uint32_t random_bits)
+{
     /* Odd integers are uniform and symmetric about zero; `noise` gives them unit variance. */
     float xi = (float)(int32_t)(random_bits | 1);
     float push = weft_fma(pair.noise, xi, pair.a);
@@ -24,11 +36,20 @@ WEFT_INLINE float dpd_push(const weft_neighbour *n, dpd_pair pair, float per_r, 
 }
 
 WEFT_INLINE void dpd_add_pair(weft_fixed_sum *pairs, const weft_neighbour *n, dpd_pair pair,
-                              float per_r, float w, const dpd_bead *own, const dpd_bead *other)
+                              float per_r, float w, float shear, const dpd_bead *own,
+                              const dpd_bead *other)
 {
     uint32_t bits = weft_pair_bits(own->token, other->token, 0);
-    weft_sum_add_vector(pairs, -dpd_push(n, pair, per_r, w, own->velocity, other->velocity, bits),
-                        n->d);
+    float parting = dpd_parting_in_flow(n, shear, own, other);
+    weft_sum_add_vector(pairs, -dpd_push(pair, per_r, w, parting, bits), n->d);
+}
+
+/* Ends a kernel whose sum has each pair's energy and virial as its first two components. */
+WEFT_INLINE void dpd_tally(const weft_thread *k, const weft_fixed_sum *sum)
+{
+    float totals[3];
+    weft_sum_vector(k, sum, totals);
+    verlet_tally(k, (double)totals[0], (double)totals[1]);
 }
 
 #endif

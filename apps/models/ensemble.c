@@ -180,6 +180,7 @@ static weft_status prepare(weft_run *run)
         WEFT_TRY(read_assignments(run, "start", DEFAULT_START, &first));
     WEFT_TRY(read_assignments(run, "step", DEFAULT_STEP, &e->step));
     WEFT_TRY(ensemble_plan_log(run));
+    WEFT_TRY(weft_run_set_time_step(run, weft_run_number(run, "dt")));
     return first ? weft_expr_transform(e->rows, first, e->streams) : WEFT_OK;
 }
 

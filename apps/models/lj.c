@@ -12,6 +12,8 @@ extern const weft_kernel lj_survey_f32, lj_kick_drift_f32, lj_draw_f32, lj_arran
 extern const weft_step_kernel lj_step_f32, lj_general_step_f32, lj_energies_f32, lj_step_f64,
     lj_general_step_f64, lj_energies_f64;
 
+#define MODULUS 30
+
 static const weft_member members[] = {WEFT_MEMBER(lj_atom, type, WEFT_I32), {0}};
 static const weft_layout shown = {
     .size = sizeof shown, .record_bytes = sizeof(lj_atom), .members = members};
@@ -25,9 +27,9 @@ typedef struct precision {
 
 /* clang-format off */
 static const precision precisions[2] = {
-    {"single", {32, &lj_survey_f32, &lj_kick_drift_f32, &shown, 0, "0,0,0"},
+    {"single", {32, &lj_survey_f32, &lj_kick_drift_f32, &shown, 0, "0,0,0", MODULUS, 2},
      &lj_draw_f32, &lj_arrange_f32, &lj_step_f32, &lj_general_step_f32, &lj_energies_f32},
-    {"double", {64, &lj_survey_f64, &lj_kick_drift_f64, &shown, 0, "0,0,0"},
+    {"double", {64, &lj_survey_f64, &lj_kick_drift_f64, &shown, 0, "0,0,0", MODULUS, 2},
      &lj_draw_f64, &lj_arrange_f64, &lj_step_f64, &lj_general_step_f64, &lj_energies_f64},
 };
 /* clang-format on */
@@ -142,18 +144,12 @@ static weft_status prepare(weft_run *run)
     WEFT_TRY(derive_bath(run, state->particles, types));
     bool plain = types == 1 && most.force > 0 && !molecules_any(&state->molecules);
     state->step = plain ? chosen->step : chosen->general_step;
+    state->measure = state->measure_stress = chosen->energies;
     weft_space_options options = {.size = sizeof options, .radius = most.cutoff};
     WEFT_TRY(choose_skin(run, most.sigma, &options.skin));
     /* Sums in double precision have bits to spare. */
     return verlet_begin(run, &chosen->traits, options,
                         most.force * (chosen->traits.bits == 64 ? 16 : 1));
-}
-
-static weft_status observe(weft_run *run, double *observed)
-{
-    const particles_state *state = weft_run_state(run);
-    WEFT_TRY(weft_launch_step(state->particles, state->particles, precision_of(run)->energies));
-    return verlet_observe(run, observed);
 }
 
 /* The coefficients have no presets, so that a data file can give them. */
@@ -191,6 +187,6 @@ const weft_model lj_model = {
     .prepare = prepare,
     .step = verlet_step,
     .settle = verlet_settle,
-    .observe = observe,
+    .observe = verlet_observe,
     .parameters_2 = parameters_2,
 };

@@ -4,4 +4,5 @@
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "apps/models/lj_general.c"
 #include "apps/models/lj_kernels.c"
+#include "apps/models/structure_kernels.c"
 /* NOLINTEND(bugprone-suspicious-include) */

@@ -18,7 +18,7 @@ WEFT_INLINE weft_real weight_of(const weft_thread *k, const molecules_special *s
     return n->r2 < pair->cutoff2 ? molecules_weight(special, weft_other_id(k, n)) : 0;
 }
 
-LJ_STEP_KERNEL(lj_general_step, k)
+VERLET_STEP_KERNEL(lj_general_step, k, lj_atom)
 {
     int32_t type = WEFT_SEEN(k, lj_atom, k->row).type;
     const lj_pair *table = pairs_of(k, type);
@@ -45,7 +45,7 @@ WEFT_INLINE uint64_t quanta(const weft_thread *k, double x)
 
 /* A step kernel too, since the skin sets the cells, and so the order of neighbours. It sums whole
  * numbers of its own, for in single precision a weft_fixed_sum is too coarse for the log. */
-LJ_STEP_KERNEL(lj_energies, k)
+VERLET_STEP_KERNEL(lj_energies, k, lj_atom)
 {
     const lj_pair *table = pairs_of(k, WEFT_SEEN(k, lj_atom, k->row).type);
     molecules_special special = molecules_special_of(k);
@@ -54,6 +54,7 @@ LJ_STEP_KERNEL(lj_energies, k)
         4 * (double)WEFT_VALUE(k, weft_real, "verlet.range") * WEFT_VALUE(k, double, "lj.sigma");
     double per_quantum = 0x1p50 / range;
     uint64_t energy = 0, virial = 0;
+    verlet_stress stress = verlet_no_stress(k);
     WEFT_FOR_NEIGHBOURS (k, n) {
         const lj_pair pair = table[WEFT_SEEN(k, lj_atom, n.row).type - 1];
         double weight = (double)weight_of(k, &special, &n, &pair), r2 = (double)n.r2;
@@ -64,7 +65,11 @@ LJ_STEP_KERNEL(lj_energies, k)
         energy += quanta(k, weight * per_quantum *
                                 ((repulsion - 2 * attraction) / 12 - (double)pair.shift));
         virial += quanta(k, weight * per_quantum * (repulsion - attraction));
+        if (stress.wanted) {
+            weft_real push = -(weft_real)weight * lj_pull(pair.c12, pair.c6, n.r2);
+            verlet_add_stress(&stress, n.d, push, push);
+        }
     }
     verlet_tally(k, (double)(int64_t)energy / per_quantum, (double)(int64_t)virial / per_quantum);
-    molecules_measure(k);
+    verlet_tally_rest(k, &stress);
 }

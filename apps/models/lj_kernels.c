@@ -4,7 +4,7 @@
 #endif
 #include "apps/models/lj_row.h"
 
-LJ_STEP_KERNEL(lj_step, k)
+VERLET_STEP_KERNEL(lj_step, k, lj_atom)
 {
     weft_real c12 = WEFT_VALUE(k, weft_real, "lj.c12"), c6 = WEFT_VALUE(k, weft_real, "lj.c6");
     weft_fixed_sum pairs = verlet_no_pairs(k);
@@ -15,18 +15,18 @@ LJ_STEP_KERNEL(lj_step, k)
     lj_finish(k, 1, force);
 }
 
-LJ_KERNEL(lj_kick_drift, k)
+VERLET_KERNEL(lj_kick_drift, k)
 {
     verlet_advance(k, 1, true);
 }
 
-LJ_KERNEL(lj_survey, k)
+VERLET_KERNEL(lj_survey, k)
 {
     verlet_survey(k);
 }
 
 /* Assigns the types and normal velocities, and sums those. */
-LJ_KERNEL(lj_draw, k)
+VERLET_KERNEL(lj_draw, k)
 {
     const unsigned start_site = 1;
     uint64_t types = (uint64_t)WEFT_VALUE(k, double, "types");
@@ -45,7 +45,7 @@ LJ_KERNEL(lj_draw, k)
  * lie along it. The path zigzags to and fro along x, and after each strip moves on along y. Where
  * it leaves the box there, it goes up by a cell; only a start with chains counts that as a
  * crossing. */
-LJ_KERNEL(lj_arrange, k)
+VERLET_KERNEL(lj_arrange, k)
 {
     const double *lattice = WEFT_ARRAY(k, double, "lj.lattice");
     uint64_t across = 2 * (uint64_t)lattice[1], site = weft_id(k) - 1; /* in half cells */

@@ -1,17 +1,9 @@
-/* What lj's kernels share. They are compiled in both precisions, as NAME_f32 and NAME_f64. */
+/* What lj's kernels share. They are compiled in both precisions. */
 #ifndef WEFT_APPS_LJ_ROW_H
 #define WEFT_APPS_LJ_ROW_H
 
 #include "apps/models/lj.h"
 #include "apps/models/verlet_row.h"
-
-#ifdef WEFT_DOUBLE
-#define LJ_KERNEL(name, k) WEFT_KERNEL(name##_f64, k)
-#define LJ_STEP_KERNEL(name, k) WEFT_STEP_KERNEL(name##_f64, k, lj_atom)
-#else
-#define LJ_KERNEL(name, k) WEFT_KERNEL(name##_f32, k)
-#define LJ_STEP_KERNEL(name, k) WEFT_STEP_KERNEL(name##_f32, k, lj_atom)
-#endif
 
 typedef struct __attribute__((aligned(16))) lj_pair {
     weft_real c12, c6; /* -48 epsilon sigma^12 and 24 epsilon sigma^6 */

@@ -2,7 +2,9 @@
 #ifndef WEFT_APPS_MODELS_H
 #define WEFT_APPS_MODELS_H
 
+#include "apps/models/flow.h"
 #include "apps/models/molecules/molecules.h"
+#include "apps/models/structure.h"
 
 #include <weft.h>
 
@@ -21,8 +23,14 @@ typedef struct particles_state {
     bool kick_owed;               /* the latest step has left its second half-kick to the next */
     bool in_order;                /* it ended with an update, which observing and saving need */
     const weft_step_kernel *step; /* or NULL, if `forces` finds the forces */
-    const weft_kernel *kick_drift, *forces, *energies;
+    const weft_kernel *kick_drift, *forces;
+    /* Both call verlet_tally. The second can also find the stress, and may be the slower. */
+    const weft_step_kernel *measure, *measure_stress;
     molecules molecules;
+    flow flow;
+    structure structure;
+    bool logs_tensor;
+    double stress_range; /* of one pair's part of that */
 } particles_state;
 
 /* Finds the table "particles", and checks that it has 32-bit positions in so many dimensions, with

@@ -13,6 +13,15 @@ const char *const verlet_observables[] = {"temperature", "potential_energy", "pr
 
 static const char *const start_only[] = {"density", "types", "chain", "images", NULL};
 
+enum {
+    XY = 3 /* among the tensor's components */
+};
+
+static bool logs_component(const particles_state *state, int component)
+{
+    return state->logs_tensor || (component == XY && state->flow.changes);
+}
+
 static weft_type real_of(const verlet_traits *traits)
 {
     return traits->bits == 64 ? WEFT_F64 : WEFT_F32;
@@ -127,6 +136,8 @@ weft_status verlet_open(weft_run *run, const verlet_traits *traits, int *types)
     notice_start_only(run, start_only);
     WEFT_TRY(disown_value(run, "force_range"));
     WEFT_TRY(molecules_prepare(run, particles, traits->special, &state->molecules));
+    WEFT_TRY(flow_prepare(run, particles, traits->modulus, &state->flow));
+    WEFT_TRY(weft_run_set_time_step(run, weft_run_number(run, "dt")));
     state->kick_drift = traits->kick_drift;
 
     const weft_value *mass = weft_value_find(context, "mass");
@@ -152,11 +163,34 @@ static weft_status find_forces(const particles_state *state, verlet_task task)
     return set_task(state, VERLET_MOVE);
 }
 
-static weft_status prepare_steps(weft_run *run, const verlet_traits *traits, double range)
+/* These follow the molecules' columns, in the order of the tensor's components. */
+static weft_status prepare_log(weft_run *run, particles_state *state)
 {
-    const particles_state *state = weft_run_state(run);
+    static const char *const names[] = {"pressure_xx", "pressure_yy", "pressure_zz",
+                                        "pressure_xy", "pressure_xz", "pressure_yz"};
+    WEFT_TRY(disown_value(run, "pressure_tensor"));
+    state->logs_tensor = weft_run_number(run, "pressure_tensor") == 1;
+    if (state->flow.changes)
+        WEFT_TRY(weft_run_add_observable(run, "volume"));
+    for (int i = 0; i < 6; i++)
+        if (logs_component(state, i))
+            WEFT_TRY(weft_run_add_observable(run, names[i]));
+    return logs_component(state, XY)
+               ? weft_tally_add_bins(weft_run_context(run), "stress", WEFT_SUMS, 6, 0)
+               : WEFT_OK;
+}
+
+static weft_status prepare_steps(weft_run *run, const verlet_traits *traits, double cutoff,
+                                 double range)
+{
+    particles_state *state = weft_run_state(run);
+    int types = weft_value_find(weft_run_context(run), "mass")->count;
+    WEFT_TRY(prepare_log(run, state));
+    WEFT_TRY(structure_prepare(run, state->particles, types, traits->rdf_cutoffs * cutoff,
+                               &state->structure));
     double given = weft_run_number(run, "force_range");
     range = weft_isnan(given) ? weft_min(weft_max(range, 1e-19), 1e19) : given;
+    state->stress_range = weft_min(weft_max(2 * range * cutoff, 1e-19), 1e19);
     WEFT_TRY(molecules_set_reals(state->particles, "verlet.range", 1, &range));
     WEFT_TRY(set_task(state, VERLET_MOVE));
     return weft_space_show(state->particles, traits->shown);
@@ -183,60 +217,111 @@ weft_status verlet_begin(weft_run *run, const verlet_traits *traits, weft_space_
     all.skin = options.skin;
     WEFT_TRY(weft_space_create(particles, &all, &state->space));
     if (state->step)
-        WEFT_TRY(prepare_steps(run, traits, range));
+        WEFT_TRY(prepare_steps(run, traits, options.radius, range));
     WEFT_TRY(molecules_find_special(particles, state->space, &state->molecules));
     return saved ? weft_table_add(particles, "force", real_of(traits), 3, WEFT_RECOMPUTED)
                  : find_forces(state, VERLET_STORE);
 }
 
-weft_status verlet_step(weft_run *run)
+weft_status verlet_take(const particles_state *state, double *observed, double tensor[6])
 {
-    particles_state *state = weft_run_state(run);
-    if (state->kick_owed && !weft_run_due(run)) {
-        weft_step_call call = {state->particles, state->particles, state->step};
-        state->in_order = false;
-        return weft_launch_steps(state->space, &call, 1, weft_run_horizon(run));
-    }
-    WEFT_TRY(state->kick_owed ? weft_launch_step(state->particles, state->particles, state->step)
-                              : weft_launch(state->particles, state->kick_drift));
-    state->kick_owed = true;
-    state->in_order = weft_run_due(run);
-    return state->in_order ? weft_space_update(state->space) : weft_space_advance(state->space);
-}
-
-weft_status verlet_settle(weft_run *run)
-{
-    particles_state *state = weft_run_state(run);
-    if (!state->kick_owed)
-        return WEFT_OK;
-    state->kick_owed = false;
-    if (!state->in_order)
-        WEFT_TRY(weft_space_update(state->space));
-    return find_forces(state, VERLET_KICK);
-}
-
-weft_status verlet_observe(weft_run *run, double *observed)
-{
-    const particles_state *state = weft_run_state(run);
     weft_table *particles = state->particles;
     double bonded_energy, bonded_virial;
     weft_tally kinetic;
     weft_tally potential;
     weft_tally virial;
-    weft_take takes[3 + MOLECULES_TALLIES] = {{"kinetic", .tally = &kinetic},
+    weft_take takes[4 + MOLECULES_TALLIES] = {{"kinetic", .tally = &kinetic},
                                               {"potential", .tally = &potential},
-                                              {"virial", .tally = &virial}};
-    WEFT_TRY(molecules_observe(particles, &state->molecules, takes, 3, observed + 3, &bonded_energy,
-                               &bonded_virial));
-    const weft_box *box = weft_table_box(particles);
-    double volume = 1;
-    for (int axis = 0; axis < 3; axis++)
-        volume *= box->upper[axis] - box->lower[axis];
+                                              {"virial", .tally = &virial},
+                                              {"stress", .bins = tensor}};
+    WEFT_TRY(molecules_observe(particles, &state->molecules, takes, tensor ? 4 : 3, observed + 3,
+                               &bonded_energy, &bonded_virial));
+    double volume = flow_volume(weft_table_box(particles));
     double count = (double)weft_table_total(particles);
     observed[0] = count > 1 ? kinetic.sum / (3 * count - 3) : 0;
     observed[1] = count > 0 ? (potential.sum / 2 + bonded_energy) / count : 0;
     observed[2] = (kinetic.sum + virial.sum / 2 + bonded_virial) / (3 * volume);
+    for (int i = 0; tensor && i < 6; i++)
+        tensor[i] /= volume;
     return WEFT_OK;
+}
+
+static weft_status measure(const particles_state *state, double *observed, double tensor[6])
+{
+    weft_table *particles = state->particles;
+    WEFT_TRY(molecules_set_reals(particles, "verlet.stress_range", 1,
+                                 &(double){tensor ? state->stress_range : 0}));
+    WEFT_TRY(
+        weft_launch_step(particles, particles, tensor ? state->measure_stress : state->measure));
+    return verlet_take(state, observed, tensor);
+}
+
+weft_status verlet_observe(weft_run *run, double *observed)
+{
+    const particles_state *state = weft_run_state(run);
+    double tensor[6] = {0};
+    WEFT_TRY(measure(state, observed, logs_component(state, XY) ? tensor : NULL));
+    observed += 3 + (molecules_any(&state->molecules) ? MOLECULES_KINDS : 0);
+    if (state->flow.changes)
+        *observed++ = flow_volume(weft_table_box(state->particles));
+    for (int i = 0; i < 6; i++)
+        if (logs_component(state, i))
+            *observed++ = tensor[i];
+    return structure_observe(state->particles, &state->structure);
+}
+
+static weft_status pay_kick(particles_state *state)
+{
+    bool owed = state->kick_owed;
+    state->kick_owed = false;
+    return owed ? find_forces(state, VERLET_KICK) : WEFT_OK;
+}
+
+weft_status verlet_settle(weft_run *run)
+{
+    particles_state *state = weft_run_state(run);
+    if (state->kick_owed && !state->in_order)
+        WEFT_TRY(weft_space_update(state->space));
+    return pay_kick(state);
+}
+
+static weft_status press(particles_state *state)
+{
+    double observed[3 + MOLECULES_KINDS];
+    WEFT_TRY(pay_kick(state));
+    WEFT_TRY(measure(state, observed, NULL));
+    return flow_press(&state->flow, state->particles, observed[2]);
+}
+
+static weft_status take_batch(particles_state *state, int64_t step, int64_t horizon)
+{
+    weft_step_call call = {state->particles, state->particles, state->step};
+    weft_steps steps = {sizeof steps, &call, 1, state->flow.deforms ? flow_reshape : NULL,
+                        &state->flow};
+    int64_t last = flow_last_free_step(&state->flow, step);
+    return weft_launch_steps(state->space, &steps, last < horizon ? last : horizon);
+}
+
+weft_status verlet_step(weft_run *run)
+{
+    particles_state *state = weft_run_state(run);
+    weft_table *particles = state->particles;
+    int64_t step = weft_step(weft_run_context(run));
+    bool pressed = flow_barostat_is_due(&state->flow, step);
+    if (pressed)
+        WEFT_TRY(press(state));
+    state->in_order = weft_run_due(run);
+    if (state->kick_owed && !state->in_order)
+        return take_batch(state, step, weft_run_horizon(run));
+    WEFT_TRY(state->kick_owed ? weft_launch_step(particles, particles, state->step)
+                              : weft_launch(particles, state->kick_drift));
+    state->kick_owed = true;
+    if (pressed || state->flow.deforms) {
+        weft_box box = *weft_table_box(particles);
+        flow_reshape(&state->flow, &box);
+        WEFT_TRY(weft_table_reshape(particles, &box));
+    }
+    return state->in_order ? weft_space_update(state->space) : weft_space_advance(state->space);
 }
 
 #endif

@@ -16,6 +16,9 @@
      "1 counts crossings of the box, in a generated start"},                                       \
     {"force_range", NULL, WEFT_REAL, "[1e-12, 1e12]",                                              \
      "the limit of one pair's force [from the other parameters]"},                                 \
+    {"pressure_tensor", NULL, WEFT_INTEGER, "[0, 1]", "1 logs its six components"},                \
+    STRUCTURE_PARAMETERS,                                                                          \
+    FLOW_PARAMETERS,                                                                               \
     MOLECULES_PARAMETERS
 /* clang-format on */
 
@@ -27,7 +30,9 @@ typedef struct verlet_traits {
     const weft_kernel *survey, *kick_drift; /* call verlet_survey and verlet_advance */
     const weft_layout *shown;
     unsigned velocity_flags;
-    const char *special; /* that parameter's default */
+    const char *special; /* these are the parameters' defaults */
+    double modulus;
+    double rdf_cutoffs;
 } verlet_traits;
 
 /* In `start`: reads --input, with these parts beyond velocities, masses and molecules. */
@@ -51,8 +56,10 @@ weft_status verlet_begin(weft_run *run, const verlet_traits *traits, weft_space_
 /* The callbacks, for a state with a step kernel. */
 weft_status verlet_step(weft_run *run);
 weft_status verlet_settle(weft_run *run);
-
-/* In `observe`, after a kernel that calls verlet_tally. */
 weft_status verlet_observe(weft_run *run, double *observed);
+
+/* After a kernel that calls verlet_tally: gives verlet_observables and the molecules' columns, and
+ * unless it is NULL, the pressure tensor. */
+weft_status verlet_take(const particles_state *state, double *observed, double tensor[6]);
 
 #endif

@@ -163,7 +163,9 @@ static void execute(machine *m, const weft_instruction *in, results *out)
         break;
     case WEFT_OP_DECODE:
         for (int i = 0; i < m->count; i++)
-            out->f64[i] = weft_frame_decode(&m->arguments->frame, (int)in->detail, a->integer[i]);
+            out->f64[i] =
+                weft_frame_position(&m->arguments->frame, (int)in->detail, a->integer[i],
+                                    m->results[in->b].integer[i], m->results[in->c].integer[i]);
         break;
     case WEFT_OP_UNIFORM:
     case WEFT_OP_NORMAL:

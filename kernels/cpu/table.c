@@ -49,6 +49,14 @@ static weft_status renew(weft_worker *worker, const weft_renewal *renewal, int64
     return WEFT_OK;
 }
 
+static weft_status flip(weft_worker *worker, const weft_flip *job, int64_t rows)
+{
+    (void)worker;
+    for (int64_t row = 0; row < rows; row++)
+        weft_flip_row(job, row);
+    return WEFT_OK;
+}
+
 static void escape(void *to)
 {
     longjmp(*(jmp_buf *)to, 1);
@@ -85,5 +93,6 @@ const weft_table_ops weft_cpu_table_ops = {
     .number = number,
     .census = census,
     .renew = renew,
+    .flip = flip,
     .launch = launch,
 };

@@ -134,7 +134,8 @@ static void write_result(FILE *out, const weft_instruction *in)
                 in->slot, in->a, weft_is_real(in->type) ? "WEFT_NAN_F32" : "0");
         break;
     case WEFT_OP_DECODE:
-        fprintf(out, "weft_frame_decode(&in.frame, %u, v%d)", in->detail, in->a);
+        fprintf(out, "weft_frame_position(&in.frame, %u, v%d, v%d, v%d)", in->detail, in->a, in->b,
+                in->c);
         break;
     case WEFT_OP_UNIFORM:
     case WEFT_OP_NORMAL:

@@ -55,6 +55,12 @@ weft_status renew(weft_worker *worker, const weft_renewal *renewal, int64_t rows
                 [job = *renewal] __device__(int64_t row) { weft_renew_row(&job, row); });
 }
 
+weft_status flip(weft_worker *worker, const weft_flip *job, int64_t rows)
+{
+    return each(worker, rows, "flipping a box",
+                [job = *job] __device__(int64_t row) { weft_flip_row(&job, row); });
+}
+
 weft_status launch(weft_worker *worker, const weft_kernel *kernel, weft_scope *scope)
 {
     if (!kernel->on_gpu)
@@ -78,5 +84,6 @@ extern "C" const weft_table_ops weft_cuda_table_ops = {
     .number = number,
     .census = census,
     .renew = renew,
+    .flip = flip,
     .launch = launch,
 };

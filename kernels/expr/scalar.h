@@ -41,7 +41,7 @@ typedef enum weft_opcode {
 
     WEFT_OP_LOAD,   /* component `detail` of the array in a slot, which has `width` to a row */
     WEFT_OP_LOOKUP, /* element a of the array in a slot, which has `width` in all */
-    WEFT_OP_DECODE, /* the fixed-point coordinate a, on axis `detail` */
+    WEFT_OP_DECODE, /* axis `detail` of the fixed-point position (a, b, c) */
 
     /* Draws from `width` steps of the row's lane, from step `detail` on. With a `width` of 0, the
      * draw number `detail` of the id b under the key c. */

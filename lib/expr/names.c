@@ -102,8 +102,13 @@ static weft_operand read_field(weft_checker *checker, const weft_expr *name, con
     if (from->fixed_point) {
         weft_instruction decode = {
             .op = WEFT_OP_DECODE, .type = WEFT_F64, .detail = component->load.detail};
-        checker->arguments.frame = checker->setting.table->frame;
-        x = weft_emit(checker, decode, 1, &x);
+        const weft_frame *frame = &checker->setting.table->frame;
+        weft_operand raw[3] = {x, x, x};
+        weft_instruction load = component->load;
+        while (frame->tilted && ++load.detail < load.width)
+            raw[load.detail] = weft_emit(checker, load, 0, NULL);
+        checker->arguments.frame = *frame;
+        x = weft_emit(checker, decode, 3, raw);
     }
     return component->operand = x;
 }

@@ -356,11 +356,11 @@ static weft_status renew(weft_run *run, bool resumed)
         return status;
     }
     int64_t step = weft_step(run->context), every = run->options.log_every;
-    int64_t wanted = every ? step - step % every : -1;
+    int64_t wanted = weft_log_last_step(run);
     bool left = got.next != INT64_MAX;
     /* A branch may have had no row to write yet. */
     bool unbegun = got.last < 0 && got.whole && (!left || got.next == wanted + every);
-    bool lost = resumed && every && got.last != wanted && !unbegun;
+    bool lost = resumed && wanted >= 0 && got.last != wanted && !unbegun;
     if (lost)
         weft_run_notice(run, "%s has lost rows up to step %" PRId64 "; going on without them",
                         log->path, wanted);
@@ -375,7 +375,7 @@ static weft_status renew(weft_run *run, bool resumed)
 weft_status weft_array_log_open(weft_run *run)
 {
     weft_array_log *log = run->arrays;
-    if (log && !run->series && run->options.log_every)
+    if (log && !run->series && (run->options.log_every || run->log_timing.period > 0))
         weft_run_notice(run, "the model's arrays are logged only with --output");
     if (!log || !run->series)
         return WEFT_OK;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -102,7 +103,7 @@ static weft_status find_end(weft_run *run, off_t *end)
 {
     int64_t step = weft_step(run->context);
     int64_t every = run->options.log_every;
-    int64_t wanted = every ? step - step % every : -1;
+    int64_t wanted = weft_log_last_step(run);
     cut found = {0, -1, INT64_MAX};
     WEFT_TRY(skip_header(run, &found.end));
     if (found.end)
@@ -123,17 +124,22 @@ static weft_status find_end(weft_run *run, off_t *end)
 }
 
 /* After a power cut, a file of ours can be empty or hold zeros. */
-weft_status weft_run_may_replace(weft_run *run, const char *path, const char *start,
-                                 const char *kind)
+bool weft_is_other_file(const char *path, const char *start)
 {
     struct stat about;
     FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "re") : NULL;
     if (!file)
-        return WEFT_OK;
+        return false;
     char found[32] = "";
     size_t length = fread(found, 1, strlen(start), file);
     fclose(file);
-    if (!*found || memcmp(found, start, length) == 0)
+    return *found && memcmp(found, start, length) != 0;
+}
+
+weft_status weft_run_may_replace(weft_run *run, const char *path, const char *start,
+                                 const char *kind)
+{
+    if (!weft_is_other_file(path, start))
         return WEFT_OK;
     return weft_fail(run->context, WEFT_ERROR_FILE,
                      "%s exists and is not %s: move it away, or write elsewhere", path, kind);
@@ -194,8 +200,27 @@ static weft_status follow_name(weft_run *run)
     return WEFT_OK;
 }
 
+/* The time follows the step, unless the model logs one of its own. */
+static weft_status add_time_column(weft_run *run)
+{
+    const char *columns = run->header + strlen("step");
+    for (const char *at = columns; *at; at += 1 + weft_csv_cell_length(at + 1))
+        if (weft_csv_cell_length(at + 1) == strlen("time") &&
+            !strncmp(at, ",time", strlen(",time")))
+            return WEFT_OK;
+    char *header;
+    WEFT_TRY(weft_host_alloc(run->context, sizeof "step,time" + strlen(columns), 1, &header));
+    stpcpy(stpcpy(header, "step,time"), columns);
+    free(run->header);
+    run->header = header;
+    run->logs_time = true;
+    return WEFT_OK;
+}
+
 weft_status weft_log_open(weft_run *run)
 {
+    if (run->log_timing.timed != 0)
+        WEFT_TRY(add_time_column(run));
     WEFT_TRY(weft_host_alloc(run->context, (size_t)run->observable_count + 1, sizeof(double),
                              &run->observed));
     if (run->rank != 0)
@@ -205,7 +230,7 @@ weft_status weft_log_open(weft_run *run)
         run->log = open_memstream(&run->log_text, &run->log_bytes);
         if (!run->log)
             return fail(run, "open");
-    } else if (run->observable_count && run->options.log_every) {
+    } else if (run->observable_count && (run->options.log_every || run->log_timing.period > 0)) {
         run->log = run->out;
     }
     WEFT_TRY(weft_array_log_open(run));
@@ -216,9 +241,16 @@ weft_status weft_log_open(weft_run *run)
 
 weft_status weft_log_row(weft_run *run)
 {
+    if (run->log_timing.period > 0) {
+        run->log_timing.last_step = (double)weft_step(run->context);
+        WEFT_TRY(weft_record_log_timing(run));
+    }
     if (!run->log)
         return WEFT_OK;
     fprintf(run->log, "%" PRId64, weft_step(run->context));
+    /* A model that sets its time step only in `step` starts at 0. */
+    if (run->logs_time)
+        fprintf(run->log, ",%s", weft_format_real(run, fmax(weft_run_time(run), 0)).text);
     for (int i = 0; i < run->observable_count; i++)
         fprintf(run->log, ",%s", weft_format_real(run, run->observed[i]).text);
     fputc('\n', run->log);

@@ -27,7 +27,7 @@ typedef struct loop {
     double met_at;
     int64_t voted_step;
     int64_t reported_step;
-    double reported_at, report_after;
+    double reported_at, reported_time, report_after;
 } loop;
 
 static bool falls_on(int64_t step, int64_t every)
@@ -42,7 +42,7 @@ static weft_status settle(loop *l)
     l->run->context->incidental = true;
     weft_status status = needed ? l->run->model.settle(l->run) : WEFT_OK;
     l->run->context->incidental = false;
-    return status;
+    return status == WEFT_OK ? weft_time_record(l->run) : status;
 }
 
 /* No row is written for a state in which a kernel has failed. */
@@ -82,12 +82,12 @@ static weft_status record(loop *l)
     weft_run *run = l->run;
     if (run->due)
         WEFT_TRY(observe(l));
-    if (!falls_on(weft_step(run->context), run->options.snapshot_every))
+    bool due = weft_snapshot_falls_due(run);
+    run->snapshot_wanted = false;
+    if (!due)
         return WEFT_OK;
     WEFT_TRY(settle(l));
-    for (int i = 0; run->context->audit && i < run->snapshot.field_count; i++)
-        WEFT_TRY(weft_audit_check_field(run->snapshot_table, run->snapshot.fields[i]));
-    return weft_series_snapshot(run->series, run->snapshot_table, &run->snapshot);
+    return weft_snapshots_write(run);
 }
 
 /* Unless the run ends where it began, that state is never saved. */
@@ -112,8 +112,16 @@ static void report_progress(loop *l, double now)
     int64_t step = weft_step(l->run->context);
     int64_t steps = l->run->options.steps;
     double rate = (double)(step - l->reported_step) / (now - l->reported_at);
-    weft_run_notice(l->run, "step %" PRId64 " of %" PRId64 ", %.4g steps/s, %s left", step, steps,
-                    rate, weft_format_duration((double)(steps - step) / rate).text);
+    double left = (double)(steps - step) / rate;
+    double time = weft_run_time(l->run), until = l->run->options.until;
+    double by_time = fmax(until - time, 0) / (time - l->reported_time) * (now - l->reported_at);
+    if (until >= 0 && by_time < left)
+        weft_run_notice(l->run, "time %.6g of %.6g, step %" PRId64 ", %.4g steps/s, %s left", time,
+                        until, step, rate, weft_format_duration(by_time).text);
+    else
+        weft_run_notice(l->run, "step %" PRId64 " of %" PRId64 ", %.4g steps/s, %s left", step,
+                        steps, rate, weft_format_duration(left).text);
+    l->reported_time = time;
     l->reported_step = step;
     l->reported_at = now;
     l->report_after = fmin(2 * l->report_after, PROGRESS_SECONDS_MAX);
@@ -173,7 +181,7 @@ static weft_status meet_if_due(loop *l, int64_t step)
 
 static weft_status call_for_step(weft_run *run, weft_status (*callback)(weft_run *run), bool logged)
 {
-    run->due = logged && falls_on(weft_step(run->context), run->options.log_every);
+    run->due = logged && weft_log_falls_due(run);
     run->may_finish = true;
     weft_status status = callback ? callback(run) : WEFT_OK;
     run->may_finish = false;
@@ -226,6 +234,7 @@ static weft_status advance(loop *l)
         run->suspect_step = exact ? step : run->suspect_step;
     }
     WEFT_TRY(status);
+    WEFT_TRY(weft_time_require(run));
     WEFT_TRY(weft_precision_follow(run, first));
     WEFT_TRY(record(l));
     WEFT_TRY(audit(l, false));
@@ -257,6 +266,7 @@ static weft_status call_prepare(weft_run *run)
 
 static weft_status prepare(weft_run *run)
 {
+    weft_time_recall(run);
     for (const char *const *name = run->model.observables; name && *name; name++)
         WEFT_TRY(weft_run_add_observable(run, *name));
     WEFT_TRY(weft_run_prepare_model(run, call_prepare));
@@ -311,6 +321,7 @@ static weft_status conclude(loop *l, bool stopped)
     if (times)
         WEFT_TRY(weft_timings_report(run, times, digest));
     summarise(l, seconds, stopped);
+    run->digest = digest;
     if (run->rank != 0 || !run->out)
         return WEFT_OK;
     if (fprintf(run->out, "digest %016" PRIx64 "\n", digest) < 0 || fflush(run->out) != 0)
@@ -320,7 +331,7 @@ static weft_status conclude(loop *l, bool stopped)
 
 static bool has_ended(const weft_run *run)
 {
-    return run->finished || weft_step(run->context) >= run->options.steps;
+    return run->finished || weft_step(run->context) >= run->options.steps || weft_time_is_up(run);
 }
 
 weft_status weft_run_steps(weft_run *run, bool *stopped)
@@ -335,6 +346,7 @@ weft_status weft_run_steps(weft_run *run, bool *stopped)
               .voted_step = step,
               .meeting_step = step + 1,
               .reported_step = step,
+              .reported_time = fmax(weft_run_time(run), 0),
               .report_after = FIRST_PROGRESS_SECONDS};
     if (run->origin != WEFT_RESUMED)
         WEFT_TRY(record(&l));

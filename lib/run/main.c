@@ -143,9 +143,10 @@ static bool take_model(weft_run *run, const weft_model *model)
 static bool allocate(weft_run *run, int argc)
 {
     run->options.assignments = calloc((size_t)argc + 1, sizeof *run->options.assignments);
+    run->options.sweeps = calloc((size_t)argc + 1, sizeof *run->options.sweeps);
     run->header = strdup("step");
     run->state = run->model.state ? run->model.state : calloc(1, run->model.state_size + 1);
-    return run->options.assignments && run->header && run->state;
+    return run->options.assignments && run->options.sweeps && run->header && run->state;
 }
 
 static void release(weft_run *run)
@@ -162,7 +163,8 @@ static void release(weft_run *run)
     free(run->observed);
     weft_array_log_free(run->arrays);
     free((void *)run->snapshot.fields);
-    free(run->snapshot_text);
+    free((void *)run->snapshot_tables);
+    free((void *)run->options.sweeps);
     if (run->c_locale)
         freelocale(run->c_locale);
 }
@@ -180,6 +182,9 @@ static bool same_command(const weft_run *run, MPI_Comm comm, int argc, char **ar
                                 "same on all");
 }
 
+static weft_exit play_member(const weft_run *sweep, MPI_Comm comm, int argc, char **argv,
+                             uint64_t *digest);
+
 static weft_exit obey(weft_run *run, const weft_model *model, MPI_Comm comm, int argc, char **argv)
 {
     if (run->c_locale && !take_model(run, model))
@@ -188,6 +193,8 @@ static weft_exit obey(weft_run *run, const weft_model *model, MPI_Comm comm, int
         return leave_alone(run, "out of host memory");
     if (!same_command(run, comm, argc, argv) || !weft_run_read_options(run, argc, argv))
         return WEFT_EXIT_USAGE;
+    if (!run->options.help && run->options.sweep_count && !run->is_member)
+        return weft_sweep_run(run, comm, argc, argv, play_member);
     if (!run->options.help)
         return simulate(run, comm);
     if (run->rank == 0 && run->out) {
@@ -199,21 +206,34 @@ static weft_exit obey(weft_run *run, const weft_model *model, MPI_Comm comm, int
     return WEFT_EXIT_DONE;
 }
 
+static weft_exit play(weft_run *run, const weft_model *model, MPI_Comm comm, int argc, char **argv)
+{
+    run->program = argc > 0 ? argv[0] : "weft";
+    if (strrchr(run->program, '/'))
+        run->program = strrchr(run->program, '/') + 1;
+    run->c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    MPI_Comm_rank(comm, &run->rank);
+    weft_exit result = obey(run, model, comm, argc, argv);
+    release(run);
+    return result;
+}
+
+static weft_exit play_member(const weft_run *sweep, MPI_Comm comm, int argc, char **argv,
+                             uint64_t *digest)
+{
+    weft_run run = {.messages = sweep->messages, .began = sweep->began, .is_member = true};
+    weft_exit result = play(&run, &sweep->model, comm, argc, argv);
+    *digest = run.digest;
+    return result;
+}
+
 weft_exit weft_run_model(const weft_model *model, MPI_Comm comm, int argc, char **argv, FILE *out,
                          FILE *messages)
 {
-    weft_run run = {.program = argc > 0 ? argv[0] : "weft",
-                    .out = out,
-                    .messages = messages,
-                    .c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0),
-                    .began = weft_clock()};
-    if (strrchr(run.program, '/'))
-        run.program = strrchr(run.program, '/') + 1;
-    MPI_Comm_rank(comm, &run.rank);
+    weft_run run = {.out = out, .messages = messages, .began = weft_clock()};
     weft_handlers before;
     weft_signals_catch(&before);
-    weft_exit result = obey(&run, model, comm, argc, argv);
-    release(&run);
+    weft_exit result = play(&run, model, comm, argc, argv);
     weft_signals_restore(&before);
     return result;
 }

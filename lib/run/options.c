@@ -15,9 +15,11 @@ typedef enum option_kind {
     COUNT,
     POSITIVE_COUNT,
     DURATION,
+    SIMULATED,
     SEED,
     NUMERICS,
     SET,
+    SWEEP,
     DEVICE,
     TRANSPORT
 } option_kind;
@@ -38,12 +40,17 @@ static const run_option table[] = {
     {"atom-style", "NAME", TEXT, AT(atom_style), "input",
      "of a LAMMPS data file [the one that it names or fits]"},
     {"steps", "N", COUNT, AT(steps), NULL, "the step to end on, counted from 0 [1000]"},
+    {"until", "T", SIMULATED, AT(until), NULL, "or the simulated time to end on"},
     {"seed", "N", SEED, AT(seed), NULL, "of all random numbers [0]"},
     {"set", "NAME=VALUE", SET, 0, NULL, "set a parameter of the model"},
+    {"sweep", "NAME=VALUES", SWEEP, 0, "output",
+     "run for each seed or parameter: 1,2,5 or 1:9 or 0:1:0.25"},
+    {"group", "N", POSITIVE_COUNT, AT(group), "sweep", "ranks for each run of a sweep [1]"},
     {"numerics", "VERSION", NUMERICS, AT(numerics), NULL,
      "1 gives the bits of release 0.1 [2, or the checkpoint's]"},
     {"output", "DIR", TEXT, AT(output), NULL, "write log.csv and checkpoints there"},
     {"log-every", "N", COUNT, AT(log_every), NULL, "steps between rows of the log [100]"},
+    {"log-period", "T", SIMULATED, AT(log_period), NULL, "or the simulated time between them"},
     {"checkpoint-every", "N", COUNT, AT(checkpoint_every), "output",
      "steps between checkpoints [only at the end]"},
     {"checkpoint-interval", "TIME", DURATION, AT(checkpoint_interval), "output",
@@ -54,12 +61,14 @@ static const run_option table[] = {
     {"time-limit", "TIME", DURATION, AT(time_limit), "output",
      "then checkpoint and exit with 75, as on SIGUSR1"},
     {"snapshot-every", "N", COUNT, AT(snapshot_every), "output", "steps between snapshots"},
-    {"snapshot-fields", "A,B,...", TEXT, AT(snapshot_fields), "snapshot-every",
-     "the fields in a snapshot [all]"},
-    {"snapshot-where", "EXPR", TEXT, AT(snapshot_where), "snapshot-every",
+    {"snapshot-period", "T", SIMULATED, AT(snapshot_period), "output",
+     "or the simulated time between them"},
+    {"snapshot-fields", "A,B,...", TEXT, AT(snapshot_fields), "output",
+     "the fields in a snapshot, besides id [all]"},
+    {"snapshot-where", "EXPR", TEXT, AT(snapshot_where), "output",
      "its rows, such as 'type == 2' [all]"},
-    {"snapshot-table", "NAME", TEXT, AT(snapshot_table), "snapshot-every",
-     "its table [particles, or the only one]"},
+    {"snapshot-table", "A,B,...", TEXT, AT(snapshot_table), "output",
+     "its tables [particles, or all that have positions]"},
     {"audit", NULL, FLAG, AT(audit), NULL, "check the model against the rules, on one CPU core"},
     {"timings", "FILE", TEXT, AT(timings), NULL,
      "write the times by phase and the hardware as CSV"},
@@ -179,6 +188,13 @@ static bool read_value(weft_run *run, const run_option *option, const char *text
         return weft_parse_duration(run, text, place) ||
                weft_run_misuse(run, "--%s takes a time such as 90s, 1h30m or 12:00:00, not '%s'",
                                option->name, text);
+    case SIMULATED:
+        return (weft_parse_real(run, text, place) && *(double *)place >= 0) ||
+               weft_run_misuse(run, "--%s takes a simulated time from 0 up, not '%s'", option->name,
+                               text);
+    case SWEEP:
+        run->options.sweeps[run->options.sweep_count++] = text;
+        return true;
     case SEED:
         run->options.seed_given = true;
         return weft_parse_whole(run, text, place) ||
@@ -233,6 +249,8 @@ bool weft_run_read_options(weft_run *run, int argc, char **argv)
     options->context.size = sizeof options->context;
     options->steps = DEFAULT_STEPS;
     options->particles = options->log_every = options->time_every = WEFT_NOT_GIVEN;
+    options->until = options->log_period = options->snapshot_period = WEFT_NOT_GIVEN;
+    options->group = 1;
     bool given[OPTIONS] = {false};
     if (!read_words(run, argc, argv, given))
         return false;
@@ -241,6 +259,10 @@ bool weft_run_read_options(weft_run *run, int argc, char **argv)
     for (int i = 0; i < OPTIONS; i++)
         if (given[i] && table[i].needs && !given[find_option(table[i].needs)])
             return weft_run_misuse(run, "--%s needs --%s", table[i].name, table[i].needs);
+    if (options->until >= 0 && !given[find_option("steps")])
+        options->steps = WEFT_STEP_LIMIT - 1;
+    if (options->sweep_count && (options->audit || options->timings))
+        return weft_run_misuse(run, "--audit and --timings are for one run: leave --sweep out");
     if (options->input && options->particles != WEFT_NOT_GIVEN)
         return weft_run_misuse(run, "give --input or --particles, not both");
     if (options->audit && options->context.device == WEFT_DEVICE_CUDA)

@@ -22,11 +22,21 @@ static const char *input_name(const weft_run *run)
     return slash ? slash + 1 : input;
 }
 
+weft_status weft_record_log_timing(weft_run *run)
+{
+    return weft_value_set(run->context, "weft.log_timing", WEFT_F64, 3, 0, &run->log_timing);
+}
+
 weft_status weft_record_write(weft_run *run)
 {
     weft_run_options *options = &run->options;
     if (options->log_every == WEFT_NOT_GIVEN)
-        options->log_every = DEFAULT_LOG_EVERY;
+        options->log_every = options->log_period >= 0 ? 0 : DEFAULT_LOG_EVERY;
+    bool timed = options->until >= 0 || options->log_period >= 0 || options->snapshot_period >= 0;
+    run->log_timing =
+        (weft_log_timing){timed, options->log_period > 0 ? options->log_period : 0, -1};
+    if (timed || weft_value_find(run->context, "weft.log_timing"))
+        WEFT_TRY(weft_record_log_timing(run));
     run->particles_unread = options->particles != WEFT_NOT_GIVEN;
     if (options->particles == WEFT_NOT_GIVEN)
         options->particles = run->model.particles;
@@ -91,6 +101,18 @@ static weft_status take_count(weft_run *run, const char *option, const char *nam
     return WEFT_OK;
 }
 
+static weft_status take_log_timing(weft_run *run)
+{
+    double given = run->options.log_period;
+    if (weft_value_find(run->context, "weft.log_timing"))
+        WEFT_TRY(weft_value_get(run->context, "weft.log_timing", WEFT_F64, 3, &run->log_timing));
+    if (given < 0 || given == run->log_timing.period)
+        return WEFT_OK;
+    return weft_run_refuse(run, "--log-period %s contradicts the run in %s, which has %s",
+                           weft_format_real(run, given).text, run->options.output,
+                           weft_format_real(run, run->log_timing.period).text);
+}
+
 static weft_status check_start(weft_run *run)
 {
     weft_run_options *options = &run->options;
@@ -117,6 +139,7 @@ weft_status weft_record_resume(weft_run *run)
             options->seed, options->output, weft_seed(run->context));
     WEFT_TRY(check_start(run));
     WEFT_TRY(take_count(run, "log-every", "weft.log_every", &options->log_every));
+    WEFT_TRY(take_log_timing(run));
     WEFT_TRY(weft_numerics_choose(run));
     for (int i = 0; i < options->assignment_count; i++)
         WEFT_TRY(check_parameter(run, &options->assignments[i]));

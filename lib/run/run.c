@@ -64,7 +64,11 @@ bool weft_run_given(const weft_run *run, const char *name)
 
 int64_t weft_run_horizon(const weft_run *run)
 {
-    return run->horizon > weft_step(run->context) ? run->horizon : weft_step(run->context);
+    int64_t step = weft_step(run->context);
+    if (run->horizon <= step || run->finished || run->snapshot_wanted)
+        return step;
+    int64_t by_time = weft_time_horizon(run);
+    return by_time < run->horizon ? by_time : run->horizon;
 }
 
 bool weft_run_due(const weft_run *run)

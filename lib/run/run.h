@@ -37,6 +37,7 @@ typedef struct weft_run_options {
     const char *input, *atom_style, *output;
     int64_t particles, log_every; /* WEFT_NOT_GIVEN until the state is there */
     int64_t steps, checkpoint_every, keep, snapshot_every;
+    double until, log_period, snapshot_period; /* of simulated time; negative unless given */
     uint64_t seed;
     int numerics; /* 0 unless given */
     bool seed_given, resume, blocking, audit, help;
@@ -47,6 +48,9 @@ typedef struct weft_run_options {
     weft_context_options context;
     weft_assignment *assignments;
     int assignment_count;
+    const char **sweeps; /* each --sweep */
+    int sweep_count;
+    int64_t group;
 } weft_run_options;
 
 /* Of the steps in which kernels count their small moves. */
@@ -56,6 +60,18 @@ typedef struct weft_move_counts {
     int64_t reviewed; /* the small moves before that */
     bool warned;
 } weft_move_counts;
+
+/* A step ends at the time `base` + (step - `base_step`) * `length`, which is 0 until it is set. */
+typedef struct weft_pace {
+    double base, base_step, length;
+} weft_pace;
+
+/* How the log goes by simulated time. */
+typedef struct weft_log_timing {
+    double timed; /* 1 if the log has a column of the time */
+    double period;
+    double last_step; /* that has a row, if there is a period */
+} weft_log_timing;
 
 typedef struct weft_array_log weft_array_log;
 
@@ -72,8 +88,13 @@ struct weft_run {
     weft_series *series;   /* NULL without --output */
     void *state;
     weft_origin origin;
-    bool prepared;         /* `prepare` has returned */
-    bool due;              /* the present step gets a row of the log */
+    bool prepared;        /* `prepare` has returned */
+    bool due;             /* the present step gets a row of the log */
+    bool snapshot_wanted; /* by the model, for the present step */
+    bool is_member;       /* of a sweep, whose options it passes over */
+    uint64_t digest;      /* once the run has ended */
+    weft_pace pace;
+    weft_log_timing log_timing;
     bool may_finish;       /* inside `prepare` or `step` */
     bool finished;         /* the value "weft.finished" */
     bool refused;          /* the failure is a mistake in the command line */
@@ -85,6 +106,7 @@ struct weft_run {
 
     char *header; /* of the log, without its newline */
     int observable_count;
+    bool logs_time;   /* in a column before theirs */
     double *observed; /* NULL until the log is open, after which its columns are fixed */
     /* Where rows are printed: with --output, to `log_text`, from which each flush moves them to
      * `log_file`; without, to `out`. NULL on other ranks than 0, and if nothing is logged. */
@@ -100,9 +122,8 @@ struct weft_run {
     bool warned_of_undefined;
     struct weft_replays *replays; /* NULL without --audit */
 
-    weft_table *snapshot_table; /* NULL without --snapshot-every */
+    weft_table **snapshot_tables; /* NULL until snapshots are planned */
     weft_snapshot_options snapshot;
-    char *snapshot_text; /* holds the fields' names */
 };
 
 /* run.c. Reports a mistake in the command line before there is a context, and returns false. */
@@ -144,6 +165,7 @@ weft_status weft_numerics_choose(weft_run *run);
 
 /* record.c: the settings that a run started with, kept in its checkpoints. */
 weft_status weft_record_write(weft_run *run);
+weft_status weft_record_log_timing(weft_run *run);
 /* Refuses options that contradict the record, and takes from it those that were not given. */
 weft_status weft_record_resume(weft_run *run);
 
@@ -171,7 +193,9 @@ weft_status weft_log_open(weft_run *run);
 weft_status weft_log_row(weft_run *run);
 weft_status weft_log_flush(weft_run *run);
 weft_status weft_log_close(weft_run *run);
-/* Fails if there is a file that does not begin with `start`, of under 32 bytes, as `kind` does. */
+/* Whether there is a file that does not begin with `start`, of under 32 bytes. The second then
+ * fails, and says that it is not of this `kind`. */
+bool weft_is_other_file(const char *path, const char *start);
 weft_status weft_run_may_replace(weft_run *run, const char *path, const char *start,
                                  const char *kind);
 
@@ -190,8 +214,30 @@ weft_status weft_array_log_flush(weft_run *run);
 weft_status weft_array_log_sync(weft_run *run);
 void weft_array_log_free(weft_array_log *log);
 
-/* snapshots.c. Local. Checks the snapshot options against the prepared state. */
+/* snapshots.c. Local. Checks the snapshot options against the prepared state, if there are any. */
 weft_status weft_snapshots_plan(weft_run *run);
+/* Collective. Starts to write one, of a settled state. */
+weft_status weft_snapshots_write(weft_run *run);
+
+/* time.c. Local. Takes the pace from a loaded state; and puts the time there, for files. */
+void weft_time_recall(weft_run *run);
+weft_status weft_time_record(weft_run *run);
+/* Refuses options that need a time, if the model has given none. */
+weft_status weft_time_require(weft_run *run);
+/* Whether the present step gets a row of the log; a snapshot; and whether it has reached --until.
+ */
+bool weft_log_falls_due(const weft_run *run);
+bool weft_snapshot_falls_due(const weft_run *run);
+bool weft_time_is_up(const weft_run *run);
+/* A step from the present one on, before which nothing falls due by the time. */
+int64_t weft_time_horizon(const weft_run *run);
+/* The latest step up to the present one that has had a row, or -1. */
+int64_t weft_log_last_step(const weft_run *run);
+
+/* csv.c. Writes a cell, with quotes if it needs them. */
+void weft_csv_put(FILE *file, const char *text);
+/* The length of the cell that starts a text, with its quotes. */
+size_t weft_csv_cell_length(const char *text);
 
 /* Where a run ran. The text is about this rank's host. */
 typedef struct weft_machine {
@@ -220,6 +266,12 @@ weft_status weft_warn_of_written_arrays(weft_run *run);
 weft_status weft_replays_open(weft_run *run);
 weft_status weft_replays_run(weft_run *run);
 void weft_replays_close(weft_run *run);
+
+/* sweep.c. Collective. Makes a run of each member with `play`, which takes a communicator and a
+ * command line, and gives the digest. */
+typedef weft_exit (*weft_player)(const weft_run *sweep, MPI_Comm comm, int argc, char **argv,
+                                 uint64_t *digest);
+weft_exit weft_sweep_run(weft_run *run, MPI_Comm comm, int argc, char **argv, weft_player play);
 
 /* loop.c. Collective. From `prepare` to the digest. */
 weft_status weft_run_steps(weft_run *run, bool *stopped);

@@ -85,12 +85,8 @@ typedef struct line {
 static void put_text(line *l, const char *name, const char *value)
 {
     FILE *file = l->run->timings;
-    const char *text = l->header ? name : value;
-    const char *quote = strpbrk(text, ",\"\r\n") ? "\"" : "";
-    fprintf(file, "%s%s", l->begun ? "," : "", quote);
-    for (; *text; text++)
-        fprintf(file, "%c%s", *text, *text == '"' ? "\"" : "");
-    fputs(quote, file);
+    fputs(l->begun ? "," : "", file);
+    weft_csv_put(file, l->header ? name : value);
     l->begun = true;
 }
 

@@ -60,7 +60,7 @@ static weft_status resend_ghosts(weft_space *space)
 static weft_status renew(weft_space *space, bool ordered)
 {
     WEFT_TRY(weft_ghosts_finish(space));
-    space->view_step = space->context->step;
+    weft_space_note_view(space);
     weft_status status = weft_links_prepare(space);
     if (status == WEFT_OK)
         status = weft_views_prepare(space, !ordered);

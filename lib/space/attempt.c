@@ -12,8 +12,20 @@ static void for_lists(weft_attempt *job, list_work work)
             job->status = work(job, &job->space->lists[i]);
 }
 
+static void fit_grid(weft_space *space)
+{
+    const weft_frame *frame = &space->lists[0].table->frame;
+    const weft_space_options *options = &space->options;
+    weft_grid *grid = &space->grid;
+    space->sorted_frame = *frame;
+    weft_grid_fit_units(grid, frame);
+    grid->coarse_limit = weft_grid_coarse_limit(grid, frame, options->radius);
+    space->kept_limit = weft_grid_coarse_limit(grid, frame, options->radius + options->skin);
+}
+
 void weft_sort_begin(weft_space *space, bool ordered)
 {
+    fit_grid(space);
     for (int i = 0; i < space->list_count; i++) {
         space->lists[i].sorted = 0;
         weft_route_free(&space->lists[i].far.route);
@@ -53,6 +65,7 @@ static weft_status prepare(const weft_attempt *job, weft_cell_list *list)
     weft_binning *binning = &list->binning;
     WEFT_TRY(weft_cell_list_follow_rows(space, list));
     list->sought = weft_is_sought(list->table);
+    binning->grid = space->grid;
     binning->presumed = job->presumed;
     binning->routing.churn =
         space->options.emulated_peers ? (uint32_t)space->info.sorts | 1U << 31 : 0;

@@ -203,7 +203,6 @@ static weft_status follow_plan(weft_space *space, weft_cell_list *list)
     list->moved = (uint32_t *)list->counters.data + plan->cells + 1;
     list->upper_room = 0;
     list->binning = (weft_binning){
-        .grid = space->grid,
         .directory = plan->directory.data,
         .directory_mask = plan->directory_mask,
         .own_begin = plan->own_begin,

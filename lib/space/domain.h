@@ -19,12 +19,22 @@ weft_status weft_grid_read(weft_context *context, const weft_frame *frame,
                            const weft_space_options *given, weft_space_options *options,
                            weft_grid *grid);
 
+/* Fails if the frame is too small for checked options. */
+weft_status weft_grid_check(weft_context *context, const weft_frame *frame,
+                            const weft_space_options *options);
+
 /* The least width of a cell that checked options allow. */
 double weft_least_width(const weft_space_options *options);
 
-/* The grid of a numerics version, with cells of that least width or of `width`, if it is more. */
+/* The grid of a numerics version, with cells of that least width or of `width`, if it is more.
+ * Its coarse units, which may change while the cells stay, are left to weft_grid_fit_units. */
 weft_grid weft_grid_lay(const weft_frame *frame, const weft_space_options *options, int numerics,
                         double width);
+
+void weft_grid_fit_units(weft_grid *grid, const weft_frame *frame);
+
+/* A bound on how much longer any distance gets, if the frame `from` is reshaped to `to`. */
+double weft_frame_stretch(const weft_frame *to, const weft_frame *from);
 
 /* The coarse_limit that finds the rows within a radius, which is at most a cell wide. */
 int32_t weft_grid_coarse_limit(const weft_grid *grid, const weft_frame *frame, double radius);

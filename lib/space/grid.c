@@ -1,5 +1,6 @@
 /* The grid of cells, and sets of its tiles. */
 #include "lib/space/domain.h"
+#include "lib/state/table.h"
 
 #include <stdlib.h>
 
@@ -17,7 +18,7 @@ double weft_least_width(const weft_space_options *options)
 static weft_status check_axis(weft_context *context, const weft_frame *frame,
                               const weft_space_options *options, int axis)
 {
-    double span = frame->span[axis];
+    double span = weft_frame_height(frame, axis);
     bool open = frame->open >> axis & 1;
     if (!open && span < 2 * options->radius)
         return weft_fail(context, WEFT_ERROR_ARGUMENT,
@@ -36,39 +37,19 @@ static void divide_axis(const weft_frame *frame, double width, int axis, weft_gr
 {
     bool open = frame->open >> axis & 1;
     double cells =
-        weft_max_f64(weft_floor_f64(frame->span[axis] / width), open ? OPEN_CELLS_MIN : 1);
+        weft_max_f64(weft_floor_f64(frame->height[axis] / width), open ? OPEN_CELLS_MIN : 1);
     grid->cells[axis] = (uint32_t)weft_min_f64(cells, WEFT_AXIS_CELLS_MAX);
     grid->wraps |= (unsigned)(!open && grid->cells[axis] >= 3) << axis;
     while ((grid->cells[axis] - 1) >> (WEFT_TILE_X_BITS + grid->curve_bits))
         grid->curve_bits++;
 }
 
-static double coarse_width(const weft_grid *grid, const weft_frame *frame, int axis)
+weft_status weft_grid_check(weft_context *context, const weft_frame *frame,
+                            const weft_space_options *options)
 {
-    return grid->cells[axis] >= 3 ? frame->span[axis] / grid->cells[axis] : 0;
-}
-
-static void choose_coarse_units(const weft_frame *frame, weft_grid *grid)
-{
-    double widest = 0;
-    for (int axis = 0; axis < 3; axis++)
-        widest = weft_max_f64(widest, coarse_width(grid, frame, axis));
-    for (int axis = 0; axis < 3 && widest > 0; axis++)
-        grid->units[axis] =
-            (uint32_t)(WEFT_COARSE_UNITS * (coarse_width(grid, frame, axis) / widest));
-}
-
-int32_t weft_grid_coarse_limit(const weft_grid *grid, const weft_frame *frame, double radius)
-{
-    double reach = 0;
-    for (int axis = 0; axis < 3; axis++)
-        if (grid->cells[axis] >= 3)
-            reach =
-                weft_max_f64(reach, radius * grid->units[axis] / coarse_width(grid, frame, axis));
-    /* Truncation errs by under 1 on each axis and a borrow by 1 more on x, a length of sqrt(6).
-     * The guard adds at most 1 to the square. */
-    reach += 2.45;
-    return (int32_t)(reach * reach) + 2;
+    for (int axis = 0; axis < frame->dimensions; axis++)
+        WEFT_TRY(check_axis(context, frame, options, axis));
+    return WEFT_OK;
 }
 
 weft_status weft_grid_read(weft_context *context, const weft_frame *frame,
@@ -85,8 +66,7 @@ weft_status weft_grid_read(weft_context *context, const weft_frame *frame,
                          "a space needs a radius of at least 1e-15, and cells at least that wide; "
                          "these are %g and %g",
                          options->radius, width);
-    for (int axis = 0; axis < frame->dimensions; axis++)
-        WEFT_TRY(check_axis(context, frame, options, axis));
+    WEFT_TRY(weft_grid_check(context, frame, options));
     *grid = weft_grid_lay(frame, options, context->numerics, 0);
     return WEFT_OK;
 }
@@ -107,8 +87,6 @@ weft_grid weft_grid_lay(const weft_frame *frame, const weft_space_options *optio
         divide_axis(frame, weft_max_f64(width, weft_least_width(options)), axis, &grid);
     if (numerics >= 2)
         grid.curve_bits = WEFT_CURVE_FITTED;
-    choose_coarse_units(frame, &grid);
-    grid.coarse_limit = weft_grid_coarse_limit(&grid, frame, options->radius);
     return grid;
 }
 

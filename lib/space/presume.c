@@ -70,7 +70,7 @@ static weft_status presume(weft_presumption *job, weft_status status)
     WEFT_TRY(weft_ghosts_finish(space));
     weft_sort_begin(space, false);
     space->list_early = false;
-    space->view_step = space->context->step;
+    weft_space_note_view(space);
     *attempt = (weft_attempt){.space = space, .status = status, .presumed = true};
     job->cast = false;
     weft_attempt_route(attempt);

@@ -39,11 +39,18 @@ bool weft_space_is_planned(const weft_space *space)
     return true;
 }
 
+void weft_space_note_view(weft_space *space)
+{
+    space->view_step = space->context->step;
+    space->view_box = weft_frame_hash(&space->lists[0].table->frame);
+}
+
 uint64_t weft_space_hash(const weft_space *space)
 {
     uint64_t hash =
         weft_mix(weft_f64_bits(space->options.radius), weft_f64_bits(space->options.cell_width));
     hash = weft_mix(hash, weft_f64_bits(space->options.skin));
+    hash = weft_mix(hash, weft_frame_hash(&space->lists[0].table->frame));
     for (int i = 0; i < space->list_count; i++) {
         hash = weft_mix(weft_mix(hash, space->lists[i].table->schema), space->shown[i].hash);
         hash = weft_mix(hash, space->balance.costs[i].field.hash64);

@@ -53,8 +53,6 @@ static weft_status start(weft_space *space, const weft_table *table,
     weft_worker *worker = &context->worker;
     const weft_device_ops *device = worker->ops->device;
     WEFT_TRY(weft_grid_read(context, &table->frame, options, &space->options, &space->grid));
-    space->kept_limit = weft_grid_coarse_limit(&space->grid, &table->frame,
-                                               space->options.radius + space->options.skin);
     if (space->options.loopback && context->ranks > 1)
         return weft_fail(context, WEFT_ERROR_ARGUMENT, "loopback is for one rank only");
     WEFT_TRY(start_emulation(context, &space->options));
@@ -97,6 +95,8 @@ weft_status weft_space_add(weft_space *space, weft_table *table)
                          WEFT_SPACE_TABLES_MAX);
     WEFT_TRY(weft_ghosts_finish(space));
     admit(space, table);
+    table->frame = first->frame;
+    table->reshaped = first->reshaped;
     return WEFT_OK;
 }
 
@@ -134,6 +134,9 @@ weft_status weft_space_around(weft_table *table, weft_table *other, weft_neighbo
                          "the rows of '%s' have changed since the space was updated: call "
                          "weft_space_update",
                          (weft_is_sorted(table) ? other : table)->name);
+    if (space->view_box != weft_frame_hash(&table->frame))
+        return weft_fail(table->context, WEFT_ERROR_ARGUMENT,
+                         "the box has changed since the space was updated: call weft_space_update");
     const weft_cell_list *own = weft_cell_list_of(table);
     const weft_cell_list *theirs = weft_cell_list_of(other);
     *around = (weft_neighbourhood){

@@ -188,9 +188,11 @@ struct weft_space {
     int list_count;
     weft_shown shown[WEFT_SPACE_TABLES_MAX]; /* by each table. Either all show something, or none */
     int64_t view_step;                       /* the step of the latest update or advance */
-    int64_t advances;                        /* since the last sort, that have kept the lists */
-    int32_t kept_limit;                      /* a coarse_limit for radius + skin */
-    int unwatched;                           /* advances since one last waited for the device */
+    uint64_t view_box;                       /* its weft_frame_hash */
+    weft_frame sorted_frame; /* of the last sort, to which the grid's units belong */
+    int64_t advances;        /* since the last sort, that have kept the lists */
+    int32_t kept_limit;      /* a coarse_limit for radius + skin */
+    int unwatched;           /* advances since one last waited for the device */
 
     weft_cell_key *splitters; /* for each rank, and UINT64_MAX */
     weft_plan plan;
@@ -235,6 +237,9 @@ bool weft_is_shared(const weft_table *table, const weft_store *store);
 
 /* Whether all its tables have a plan, which is the same on all ranks. It may be out of date. */
 bool weft_space_is_planned(const weft_space *space);
+
+/* Says that an update or advance is being made for the present step and box. */
+void weft_space_note_view(weft_space *space);
 
 /* A hash of what every rank must have given the space. */
 uint64_t weft_space_hash(const weft_space *space);

@@ -221,8 +221,11 @@ weft_ruler weft_ruler_of(const weft_frame *frame, double limit, bool outer)
     for (int axis = 0; axis < frame->dimensions; axis++) {
         ruler.unit[axis] = (float)ldexp(frame->span[axis], -32);
         ruler.word[axis] = (uint32_t)(frame->bits == 64 ? 2 * axis + 1 : axis);
+        ruler.slope[axis] = frame->slope_f32[axis];
         error += (double)ruler.unit[axis];
     }
+    error *=
+        1 + fabs(frame->slope[WEFT_XY]) + fabs(frame->slope[WEFT_XZ]) + fabs(frame->slope[WEFT_YZ]);
     limit = weft_max_f64(outer ? limit + error : limit - error, 0);
     ruler.limit2 = (float)(limit * limit);
     return ruler;
@@ -236,8 +239,10 @@ static weft_status visit_anchors(weft_cell_list *list, bool set)
     viewing.plan.views = set ? NULL : viewing.plan.views;
     viewing.anchors = list->anchors.data;
     viewing.set_anchors = set;
-    /* A kernel's own test of the radius rounds too. */
-    viewing.ruler = weft_ruler_of(&table->frame, options->skin / 2 - 1e-6 * options->radius, false);
+    /* In the box of the sort, the radius reaches so far. A kernel's own test of it rounds too. */
+    const weft_frame *sorted = &table->space->sorted_frame;
+    double reach = options->radius * (weft_frame_stretch(sorted, &table->frame) + 2e-6);
+    viewing.ruler = weft_ruler_of(sorted, (options->radius + options->skin - reach) / 2, false);
     viewing.outgrown = list->moved + 1;
     return weft_views_make(&table->context->worker, &viewing, 0, table->rows);
 }

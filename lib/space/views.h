@@ -5,7 +5,8 @@
  *
  * With a skin, an advance keeps the rows, cells and ghosts of the last sort while no row has come
  * half the skin from its anchor. Two rows within the radius were then within radius + skin at that
- * sort, and so in adjoining cells, and in each other's kept lists. A step kernel tests the true
+ * sort, and so in adjoining cells, and in each other's kept lists. A box that has shrunk or sheared
+ * since then uses up some of the skin. A step kernel tests the true
  * distance and sums in no order, so no result depends on when the rows were last sorted. */
 #ifndef WEFT_LIB_SPACE_VIEWS_H
 #define WEFT_LIB_SPACE_VIEWS_H

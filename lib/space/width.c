@@ -150,8 +150,6 @@ static weft_status adopt(weft_space *space, const ladder *grids, double width)
         return WEFT_OK;
     WEFT_TRY(meet(space));
     space->grid = grid;
-    space->kept_limit =
-        weft_grid_coarse_limit(&grid, grids->frame, options->radius + options->skin);
     memset(space->splitters, 0, ((size_t)space->context->ranks + 1) * sizeof *space->splitters);
     for (int i = 0; i < space->list_count; i++)
         space->lists[i].planned = 0;
@@ -163,6 +161,18 @@ static ladder ladder_of(const weft_space *space)
     return (ladder){&space->lists[0].table->frame, &space->options, space->context->numerics};
 }
 
+/* The box may have changed since the space was made. */
+static weft_status check_box(const weft_space *space)
+{
+    const weft_table *first = space->lists[0].table;
+    for (int i = 1; i < space->list_count; i++)
+        if (weft_frame_hash(&space->lists[i].table->frame) != weft_frame_hash(&first->frame))
+            return weft_fail(space->context, WEFT_ERROR_ARGUMENT,
+                             "the tables '%s' and '%s' of one space have different boxes",
+                             first->name, space->lists[i].table->name);
+    return weft_grid_check(space->context, &first->frame, &space->options);
+}
+
 bool weft_space_keeps_grid(const weft_space *space)
 {
     ladder grids = ladder_of(space);
@@ -172,7 +182,7 @@ bool weft_space_keeps_grid(const weft_space *space)
                               kept.step / EPOCH_STEPS != space->context->step / EPOCH_STEPS))
         return false;
     weft_grid grid = weft_grid_lay(grids.frame, grids.options, grids.numerics, kept.width);
-    return has_cells_of(space, &grid);
+    return has_cells_of(space, &grid) && check_box(space) == WEFT_OK;
 }
 
 weft_status weft_space_follow_grid(weft_space *space)
@@ -180,6 +190,8 @@ weft_status weft_space_follow_grid(weft_space *space)
     ladder grids = ladder_of(space);
     weft_cell_choice kept = {0};
     double width = 0;
+    if (check_box(space) != WEFT_OK)
+        return weft_agree(space->context, WEFT_ERROR_ARGUMENT);
     if (may_widen(&grids))
         WEFT_TRY(review(space, &grids, &kept, &width));
     WEFT_TRY(adopt(space, &grids, width));

@@ -8,6 +8,7 @@
 /* Within these lengths, the unit of a coordinate and squared distances are normal floats. */
 #define LENGTH_MIN 1e-15
 #define LENGTH_MAX 1e15
+#define TILT_MAX 100.0 /* lengths of either axis */
 
 static weft_status read_axis(weft_context *context, const weft_box *box, int axis,
                              weft_frame *frame)
@@ -27,6 +28,44 @@ static weft_status read_axis(weft_context *context, const weft_box *box, int axi
     frame->unit_f32[axis] = (float)frame->unit[axis];
     frame->open |= (unsigned)box->open[axis] << axis;
     return WEFT_OK;
+}
+
+static weft_status read_tilt(weft_context *context, const weft_box *box, weft_tilt tilt,
+                             weft_frame *frame)
+{
+    int along = tilt == WEFT_YZ, edge = tilt == WEFT_XY ? 1 : 2;
+    const char name[] = {"xyz"[along], "xyz"[edge], '\0'};
+    if (box->tilt[tilt] == 0)
+        return WEFT_OK;
+    if (edge >= box->dimensions || box->open[along] || box->open[edge])
+        return weft_fail(context, WEFT_ERROR_ARGUMENT,
+                         "the box has the tilt %s, and so needs both those axes, periodic", name);
+    if (!(fabs(box->tilt[tilt]) <= TILT_MAX * fmin(frame->span[along], frame->span[edge])))
+        return weft_fail(context, WEFT_ERROR_ARGUMENT,
+                         "the box's tilt %s is %g: the most is %g times the shorter of those axes",
+                         name, box->tilt[tilt], TILT_MAX);
+    frame->slope[tilt] = box->tilt[tilt] / frame->span[edge];
+    frame->slope_f32[tilt] = (float)frame->slope[tilt];
+    frame->tilted = true;
+    return WEFT_OK;
+}
+
+double weft_frame_height(const weft_frame *frame, int axis)
+{
+    const double *slope = frame->slope;
+    double across = axis == 0 ? slope[WEFT_XY] : 0;
+    double up = axis == 0   ? slope[WEFT_XZ] - slope[WEFT_XY] * slope[WEFT_YZ]
+                : axis == 1 ? slope[WEFT_YZ]
+                            : 0;
+    return frame->span[axis] / sqrt(1 + across * across + up * up);
+}
+
+bool weft_boxes_are_alike(const weft_box *a, const weft_box *b)
+{
+    bool alike = a->dimensions == b->dimensions && a->bits == b->bits;
+    for (int axis = 0; axis < 3; axis++)
+        alike = alike && a->open[axis] == b->open[axis] && (!a->open[axis] || a->reach == b->reach);
+    return alike;
 }
 
 weft_status weft_box_read(weft_context *context, const weft_box *given, weft_box *box,
@@ -51,6 +90,10 @@ weft_status weft_box_read(weft_context *context, const weft_box *given, weft_box
     *frame = (weft_frame){.dimensions = box->dimensions, .bits = box->bits};
     for (int axis = 0; axis < box->dimensions; axis++)
         WEFT_TRY(read_axis(context, box, axis, frame));
+    for (weft_tilt tilt = WEFT_XY; tilt <= WEFT_YZ; tilt++)
+        WEFT_TRY(read_tilt(context, box, tilt, frame));
+    for (int axis = 0; axis < box->dimensions; axis++)
+        frame->height[axis] = weft_frame_height(frame, axis);
     return WEFT_OK;
 }
 
@@ -68,12 +111,16 @@ weft_status weft_table_add_position(weft_table *table, const weft_box *given)
     weft_box box;
     weft_frame frame = {0};
     WEFT_TRY(weft_box_read(table->context, given, &box, &frame));
+    if (table->reshaped && weft_boxes_are_alike(&box, &table->box)) {
+        box = table->box;
+        frame = table->frame;
+    }
     if (may_widen(table, &frame))
         WEFT_TRY(weft_table_widen(table, &frame));
     else if (table->box.size && weft_frame_hash(&frame) != weft_frame_hash(&table->frame))
         return weft_fail(table->context, WEFT_ERROR_ARGUMENT,
-                         "the table '%s' already has positions, in a box with other bounds, open "
-                         "axes, bits or reach",
+                         "the table '%s' already has positions, in a box with other bounds, tilts, "
+                         "open axes, bits or reach",
                          table->name);
     WEFT_TRY(weft_table_add(table, "position", box.bits == 32 ? WEFT_U32 : WEFT_U64, box.dimensions,
                             WEFT_GHOST));

@@ -38,16 +38,11 @@ static weft_status take_slice(weft_table *table, const char *name, weft_type typ
 
 static void widen(const slice *part, const void *stored, double *host)
 {
-    for (size_t i = 0; i < part->elements; i++) {
-        if (!part->position) {
-            host[i] = (double)((const float *)stored)[i];
-            continue;
-        }
-        uint64_t raw = part->field->type == WEFT_U32 ? ((const uint32_t *)stored)[i]
-                                                     : ((const uint64_t *)stored)[i];
-        host[i] =
-            weft_frame_decode(&part->table->frame, (int)(i % (size_t)part->field->width), raw);
-    }
+    size_t width = (size_t)part->field->width;
+    for (size_t i = 0; i < part->elements; i++)
+        host[i] = part->position ? weft_frame_position_in(&part->table->frame, (int)(i % width),
+                                                          stored, (int64_t)(i / width))
+                                 : (double)((const float *)stored)[i];
 }
 
 static weft_status refuse_position(const slice *part, int64_t row, int axis, double x)
@@ -72,7 +67,8 @@ static weft_status narrow(const slice *part, const double *host, void *stored)
         }
         uint64_t raw;
         int32_t image;
-        if (!weft_frame_encode(&part->table->frame, (int)(i % width), host[i], &raw, &image))
+        if (!weft_frame_encode(&part->table->frame, (int)(i % width), host + i - i % width, &raw,
+                               &image))
             return refuse_position(part, part->first + (int64_t)(i / width), (int)(i % width),
                                    host[i]);
         if (part->field->type == WEFT_U32)

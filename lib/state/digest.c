@@ -14,7 +14,7 @@ weft_status weft_state_agree(weft_context *context)
     uint64_t tables = 0;
     const weft_table *table;
     for (int i = 0; (table = weft_table_at(context, i)); i++)
-        tables = weft_mix(tables, table->schema);
+        tables = weft_mix(weft_mix(tables, table->schema), weft_frame_hash(&table->frame));
     return weft_agree_on(context, WEFT_OK, "their tables or fields", tables);
 }
 

@@ -98,6 +98,7 @@ weft_status weft_table_take_over(weft_table *table, weft_table *from)
     table->cells = from->cells;
     table->box = from->box;
     table->frame = from->frame;
+    table->reshaped = from->reshaped;
     weft_table_set_rows(table, 0, from->rows);
     weft_table_rehash(table);
     return status;

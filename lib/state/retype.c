@@ -71,7 +71,7 @@ static void widen_batch(const weft_table *table, const weft_frame *wide, size_t 
 {
     for (size_t i = 0; i < count; i++) {
         int axis = (int)((first + i) % (size_t)wide->dimensions);
-        double x = table->undeclared.positions[first + i];
+        const double *x = table->undeclared.positions + first + i - axis;
         uint64_t loaded = 0;
         int32_t before = 0, after = 0;
         weft_frame_encode(&table->frame, axis, x, &loaded, &before);

@@ -134,12 +134,14 @@ uint64_t weft_frame_hash(const weft_frame *frame)
     for (int axis = 0; axis < frame->dimensions; axis++)
         hash = weft_mix(weft_mix(hash, weft_f64_bits(frame->origin[axis] + 0.0)),
                         weft_f64_bits(frame->span[axis]));
+    for (int i = 0; frame->tilted && i < 3; i++)
+        hash = weft_mix(hash, weft_f64_bits(frame->slope[i] + 0.0));
     return hash;
 }
 
 void weft_table_rehash(weft_table *table)
 {
-    uint64_t hash = weft_mix(table->hashed.hash64, weft_frame_hash(&table->frame));
+    uint64_t hash = weft_mix(table->hashed.hash64, (uint64_t)table->frame.bits);
     hash = weft_mix(hash, (uint64_t)table->granule);
     for (int i = 0; i < table->stores.count; i++) {
         const weft_store *store = weft_store_at(table, i);
@@ -190,7 +192,8 @@ weft_status weft_table_agree_in_any_order(weft_table *table, weft_status status)
 {
     char what[WEFT_NAME_MAX + 40];
     (void)snprintf(what, sizeof what, "the fields or box of the table '%s'", table->name);
-    return weft_agree_on(table->context, status, what, table->schema);
+    return weft_agree_on(table->context, status, what,
+                         weft_mix(table->schema, weft_frame_hash(&table->frame)));
 }
 
 static weft_status check_field(weft_table *table, const weft_field *field)
@@ -325,6 +328,7 @@ weft_status weft_table_remove(weft_table *table, const char *name)
         weft_table_forget_file(table);
         table->box = (weft_box){0};
         table->frame = (weft_frame){0};
+        table->reshaped = false;
     }
     weft_link_set *set = weft_catalogue_find(&table->link_sets, name);
     if (set)

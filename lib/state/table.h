@@ -86,10 +86,12 @@ struct weft_table {
     weft_cell_choice cells;
     weft_box box; /* box.size is 0 if the table has no positions */
     weft_frame frame;
+    bool reshaped;    /* frame.height then follows from the earlier boxes too */
+    weft_box old_box; /* for programs of release 0.1 */
     weft_undeclared undeclared;
     bool unordered; /* weft_space_advance has left the global order to chance; alike on all ranks */
 
-    weft_stamp schema;   /* a hash of the name, fields, flags, sets of links, granule and box */
+    weft_stamp schema;   /* a hash of the name, fields, flags, sets of links, granule and bits */
     weft_stamp latest;   /* of any store */
     weft_stamp launched; /* `latest`, when a kernel was last given the table */
     weft_space *space;   /* both NULL if it is in none */
@@ -131,6 +133,12 @@ weft_status weft_table_widen(weft_table *table, const weft_frame *wide);
 void weft_table_forget_file(weft_table *table);
 
 uint64_t weft_frame_hash(const weft_frame *frame);
+
+/* Whether the two differ at most in their bounds and tilts. */
+bool weft_boxes_are_alike(const weft_box *a, const weft_box *b);
+
+/* The distance between the two faces across an axis, reach included. */
+double weft_frame_height(const weft_frame *frame, int axis);
 
 /* Local. Brings table->schema up to date. */
 void weft_table_rehash(weft_table *table);

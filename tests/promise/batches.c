@@ -1,5 +1,6 @@
 /* weft_launch_steps, against a loop of single steps. One or two tables roam for a batch, in which
- * a gust may overflow the channels and rows may jump, and are then put back. Takes draw site 10. */
+ * a gust may overflow the channels and rows may jump, and the box may shrink and shear. They are
+ * then put back. Takes draw site 10. */
 #include "tests/promise/kernel.h"
 
 typedef struct mood {
@@ -79,6 +80,7 @@ REAL_KERNEL(batches_return, k)
 static int pair[2], calls;
 static int length, gust_at;
 static double settings[BATCH_SETTINGS];
+static double shrinkage, shear; /* in a step */
 
 static bool draw(scenario *s, uint64_t *stream)
 {
@@ -100,13 +102,17 @@ static bool draw(scenario *s, uint64_t *stream)
         draw_chance(stream, 0.3) ? 0.2 / (double)(s->rows[pair[0]] + 1) : 0;
     scenario_say(s, " of %d steps, tables %d and %d%s", length, pair[0], pair[1],
                  settings[BATCH_JUMP_CHANCE] > 0 ? ", jumps" : "");
-    return draw_chance(stream, 0.4);
+    bool wanted = draw_chance(stream, 0.4);
+    shrinkage = draw_chance(stream, 0.3) ? draw_scale(stream, 1e-4, 0.02) : 0;
+    shear = draw_chance(stream, 0.3) ? draw_scale(stream, 1e-3, 0.05) : 0;
+    scenario_say(s, ", shrinkage %.2g, shear %.2g", shrinkage, shear);
+    return wanted;
 }
 
 static weft_status declare(const stage *on)
 {
-    for (int i = 0; i < calls; i++) {
-        weft_table *table = on->table[pair[i]];
+    for (int t = 0; t < on->scenario->tables; t++) {
+        weft_table *table = on->table[t];
         WEFT_TRY(weft_table_add(table, "batches_mood", WEFT_U32, 1, WEFT_GHOST));
         WEFT_TRY(weft_table_add(table, "batches_home", WEFT_U64, 6, WEFT_SCRATCH));
         WEFT_TRY(weft_table_add(table, "batches_at", WEFT_U64, 3, 0));
@@ -115,17 +121,34 @@ static weft_status declare(const stage *on)
     return weft_tally_add(on->context, "batches_met");
 }
 
-static weft_status take_steps(const stage *on, int64_t last)
+/* Leaves in `seen` the box that the step's kernels had. */
+static void reshape(void *seen, weft_box *box)
+{
+    *(weft_box *)seen = *box;
+    for (int axis = 0; axis < box->dimensions; axis++)
+        box->upper[axis] -= box->open[axis] ? 0 : shrinkage * (box->upper[axis] - box->lower[axis]);
+    if (!box->open[0] && !box->open[1])
+        box->tilt[0] += shear * fmin(box->upper[0] - box->lower[0], box->upper[1] - box->lower[1]);
+}
+
+static weft_status take_steps(const stage *on, int64_t last, weft_box *seen)
 {
     const weft_step_call both[] = {
         {on->table[pair[0]], on->table[pair[1]], FOR_BOX(on, batches_roam)},
         {on->table[pair[1]], on->table[pair[0]], FOR_BOX(on, batches_roam)}};
+    bool reshapes = shrinkage + shear > 0 && box_thickness(seen) > 5 * on->scenario->radius;
+    weft_steps steps = {sizeof steps, both, calls, reshapes ? reshape : NULL, seen};
     if (!on->leg->reference)
-        return weft_launch_steps(on->space, both, calls, last);
+        return weft_launch_steps(on->space, &steps, last);
     for (int64_t step = weft_step(on->context); step <= last; step++) {
         WEFT_TRY(weft_set_step(on->context, step));
         for (int i = 0; i < calls; i++)
             WEFT_TRY(weft_launch_step(both[i].table, both[i].other, both[i].kernel));
+        if (reshapes) {
+            weft_box box = *weft_table_box(on->table[0]);
+            reshape(seen, &box);
+            WEFT_TRY(weft_table_reshape(on->table[0], &box));
+        }
         WEFT_TRY(weft_space_advance(on->space));
     }
     return WEFT_OK;
@@ -140,18 +163,22 @@ static weft_status look(const stage *on)
     settings[BATCH_GUST_STEP] = (double)(step + gust_at);
     WEFT_TRY(
         weft_value_set(on->context, "batches", WEFT_F64, BATCH_SETTINGS, WEFT_SCRATCH, settings));
-    for (int i = 0; i < calls; i++) {
+    for (int i = 0; i < calls; i++)
         WEFT_TRY(weft_space_show(on->table[pair[i]], &layout));
-        WEFT_TRY(weft_launch(on->table[pair[i]], FOR_BOX(on, batches_begin)));
-    }
+    for (int t = 0; t < on->scenario->tables; t++)
+        WEFT_TRY(weft_launch(on->table[t], FOR_BOX(on, batches_begin)));
     WEFT_TRY(weft_space_advance(on->space));
-    WEFT_TRY(take_steps(on, step + length - 1));
+    weft_box first = *weft_table_box(on->table[0]), seen = first;
+    WEFT_TRY(take_steps(on, step + length - 1, &seen));
+    WEFT_TRY(weft_value_set(on->context, "batches_upper", WEFT_F64, 3, 0, seen.upper));
+    WEFT_TRY(weft_value_set(on->context, "batches_tilt", WEFT_F64, 3, 0, seen.tilt));
     WEFT_TRY(weft_set_step(on->context, step));
     weft_tally met;
     WEFT_TRY(weft_tally_take(on->context, "batches_met", &met));
     WEFT_TRY(weft_value_set(on->context, "batches_total", WEFT_F64, 1, 0, &met.sum));
-    for (int i = 0; i < calls; i++)
-        WEFT_TRY(weft_launch(on->table[pair[i]], FOR_BOX(on, batches_return)));
+    WEFT_TRY(shrinkage + shear > 0 ? weft_table_reshape(on->table[0], &first) : WEFT_OK);
+    for (int t = 0; t < on->scenario->tables; t++)
+        WEFT_TRY(weft_launch(on->table[t], FOR_BOX(on, batches_return)));
     return weft_space_update(on->space);
 }
 
@@ -164,6 +191,8 @@ static const char *check(const stage *on, const table_copy *before, const table_
         table_copy own = now[pair[i]], other = now[pair[1 - i]];
         own.position = copy_field(&own, "batches_at");
         other.position = copy_field(&other, "batches_at");
+        weft_value_get(on->context, "batches_upper", WEFT_F64, 3, own.box.upper);
+        weft_value_get(on->context, "batches_tilt", WEFT_F64, 3, own.box.tilt);
         const uint64_t *met = copy_field(&own, "batches_met");
         uint64_t *tags = test_host((size_t)other.rows * sizeof *tags);
         for (int64_t row = 0; row < other.rows; row++)

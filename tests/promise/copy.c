@@ -116,12 +116,6 @@ const void *copy_field(const table_copy *copy, const char *name)
     test_abort("no field is named %s", name);
 }
 
-double copy_span(const table_copy *copy, int axis)
-{
-    const weft_box *box = &copy->box;
-    return (box->upper[axis] - box->lower[axis]) * (box->open[axis] ? 1 + 2 * box->reach : 1);
-}
-
 int64_t copy_find(const table_copy *copy, uint64_t id)
 {
     const uint64_t *found = bsearch(&id, copy->id, (size_t)copy->rows, sizeof id, compare_ids);
@@ -147,15 +141,13 @@ bool copy_has_neighbours(const table_copy *own, int64_t row, const table_copy *o
 {
     const weft_box *box = &own->box;
     const uint64_t *here = own->position + 3 * row;
-    const double rounding = box->bits == 32 ? 1e-6 : 1e-14;
-    double unit[3] = {0, 0, 0}; /* in radii */
+    /* Most rows are too far along one axis alone: the one on which the radius spans least. */
+    double reach[3] = {radius, radius, radius}, share[3];
+    box_to_fractions(box, reach, share);
     int longest = 0;
-    for (int axis = 0; axis < box->dimensions; axis++) {
-        unit[axis] = copy_span(own, axis) / radius * 0x1p-64;
-        longest = unit[axis] > unit[longest] ? axis : longest;
-    }
-    /* Most rows are too far along the longest axis alone. */
-    uint64_t near = (uint64_t)fmin(1.001 / unit[longest], 0x1p63);
+    for (int axis = 0; axis < box->dimensions; axis++)
+        longest = share[axis] < share[longest] ? axis : longest;
+    uint64_t near = (uint64_t)fmin(1.001 * share[longest] * 0x1p64, 0x1p63);
     uint64_t window = near >> 63 ? UINT64_MAX : 2 * near;
     uint64_t doubtful[DOUBTS_MAX];
     uint64_t doubts = 0;
@@ -163,12 +155,16 @@ bool copy_has_neighbours(const table_copy *own, int64_t row, const table_copy *o
         const uint64_t *there = other->position + 3 * j;
         if (there[longest] - here[longest] + near > window || there == here)
             continue;
-        double r2 = 0;
+        double d[3], size[3], r2 = 0, rounding = 0;
         for (int axis = 0; axis < 3; axis++) {
             uint64_t up = there[axis] - here[axis];
             bool upwards = box->open[axis] ? there[axis] > here[axis] : up < 0 - up;
-            double d = (double)(upwards ? up : 0 - up) * unit[axis];
-            r2 += d * d;
+            d[axis] = (upwards ? (double)up : -(double)(0 - up)) * 0x1p-64 / radius;
+        }
+        box_to_vector(box, d, size);
+        for (int axis = 0; axis < 3; axis++) {
+            r2 += d[axis] * d[axis];
+            rounding += size[axis] * fabs(d[axis]) * (box->bits == 32 ? 1e-6 : 1e-14);
         }
         if (r2 < 1 - rounding) {
             count--;

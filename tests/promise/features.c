@@ -3,6 +3,7 @@
 
 extern const feature payload_feature;
 extern const feature batches_feature;
+extern const feature boxes_feature;
 extern const feature costs_feature;
 extern const feature draws_feature;
 extern const feature joins_feature;
@@ -21,6 +22,7 @@ const feature *const features[] = {
     &payload_feature,
     &costs_feature,
     &turnover_feature,
+    &boxes_feature, /* before the rows move in the new box */
     &motion_feature,
     &batches_feature, /* these two before those that look, because they update the space again */
     &steps_feature,

@@ -189,16 +189,17 @@ static bool spans(const table_copy *from, int64_t a, const table_copy *to, int64
                   const double *d)
 {
     const weft_box *box = &from->box;
+    double exact[3] = {0, 0, 0}, size[3];
     for (int axis = 0; axis < box->dimensions; axis++) {
         uint64_t here = from->position[3 * a + axis], there = to->position[3 * b + axis];
-        double side =
-            (box->upper[axis] - box->lower[axis]) * (1 + 2 * box->reach * box->open[axis]);
-        bool back = box->open[axis] || there - here == 1ULL << 63 ? there < here
-                                                                  : (int64_t)(there - here) < 0;
-        double exact = (back ? -(double)(here - there) : (double)(there - here)) * 0x1p-64 * side;
-        if (fabs(d[axis] - exact) > fabs(exact) * (box->bits == 32 ? 3e-7 : 1e-15))
-            return false;
+        bool back =
+            box->open[axis] || there - here == 1ULL << 63 ? there < here : (there - here) >> 63;
+        exact[axis] = (back ? -(double)(here - there) : (double)(there - here)) * 0x1p-64;
     }
+    box_to_vector(box, exact, size);
+    for (int axis = 0; axis < box->dimensions; axis++)
+        if (fabs(d[axis] - exact[axis]) > size[axis] * (box->bits == 32 ? 3e-7 : 1e-15))
+            return false;
     return true;
 }
 

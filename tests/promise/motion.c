@@ -114,7 +114,8 @@ static weft_status change(const stage *on)
 }
 
 /* Lengths are in spans of the axis. Without images, whole turns cannot be told. */
-static const char *check_table(int t, const table_copy *before, const table_copy *now)
+static const char *check_table(const stage *on, int t, const table_copy *before,
+                               const table_copy *now)
 {
     const int dimensions = now->box.dimensions;
     const double rounding = now->box.bits == 32 ? 0x1p-22 : 0x1p-50;
@@ -123,16 +124,24 @@ static const char *check_table(int t, const table_copy *before, const table_copy
     const int32_t *image = tables[t].images ? copy_field(now, "image") : NULL;
     const int32_t *old_image = image ? copy_field(before, "image") : NULL;
     for (int64_t row = 0; row < now->rows; row++) {
-        int64_t was = copy_find(before, now->id[row]);
+        int64_t was = copy_find(before, now->id[row]), turns[3] = {0, 0, 0};
+        uint64_t from[3] = {0, 0, 0};
+        double wanted[3] = {0, 0, 0}, size[3];
         for (int axis = 0; was >= 0 && axis < dimensions; axis++) {
-            double wanted = asked[3 * row + axis] / copy_span(now, axis);
-            double moved = (double)now->position[3 * row + axis] * 0x1p-64 -
-                           (double)before->position[3 * was + axis] * 0x1p-64;
-            moved += image ? image[dimensions * row + axis] - old_image[dimensions * was + axis]
-                           : rint(wanted - moved);
-            if (fabs(moved - wanted) > rounding * fabs(wanted) + resolution)
+            from[axis] = before->position[3 * was + axis];
+            turns[axis] = image ? old_image[dimensions * was + axis] : 0;
+            wanted[axis] = asked[3 * row + axis];
+        }
+        box_follow_flips(on, &now->box, from, turns);
+        box_to_fractions(&now->box, wanted, size);
+        for (int axis = 0; was >= 0 && axis < dimensions; axis++) {
+            double moved =
+                (double)now->position[3 * row + axis] * 0x1p-64 - (double)from[axis] * 0x1p-64;
+            moved += image ? (int32_t)(uint32_t)(image[dimensions * row + axis] - turns[axis])
+                           : rint(wanted[axis] - moved);
+            if (fabs(moved - wanted[axis]) > rounding * size[axis] + resolution)
                 return test_format("id %" PRIu64 " of table %d moved %.17g in %c, for %.17g",
-                                   now->id[row], t, moved, "xyz"[axis], wanted);
+                                   now->id[row], t, moved, "xyz"[axis], wanted[axis]);
         }
     }
     return NULL;
@@ -142,7 +151,7 @@ static const char *check(const stage *on, const table_copy *before, const table_
 {
     const char *wrong = NULL;
     for (int t = 0; t < on->scenario->tables && !wrong; t++)
-        wrong = check_table(t, &before[t], &now[t]);
+        wrong = check_table(on, t, &before[t], &now[t]);
     return wrong;
 }
 

@@ -103,14 +103,24 @@ double draw_scale(uint64_t *stream, double least, double most);
 /* Collective. Only rank 0 gets the copy, which lasts until test_release. */
 void copy_table(weft_table *table, table_copy *copy);
 const void *copy_field(const table_copy *copy, const char *name);
-/* The length that positions are fractions of: the box and its reach. */
-double copy_span(const table_copy *copy, int axis);
 /* The row with this id, or -1. */
 int64_t copy_find(const table_copy *copy, uint64_t id);
 /* By brute force, whether a row of `own` has `count` neighbours in `other`, whose `weights` add up
  * to `sum`. A pair within rounding of the radius may count or not. */
 bool copy_has_neighbours(const table_copy *own, int64_t row, const table_copy *other, double radius,
                          const uint64_t *weights, uint64_t count, uint64_t sum);
+
+/* boxes.c */
+
+/* Between the two nearest faces that are periodic; infinite if none are. */
+double box_thickness(const weft_box *box);
+/* Turns fractions of the spans into a vector, and returns for each component the sum of its terms'
+ * sizes, to which its rounding is in proportion. The second does the reverse. */
+void box_to_vector(const weft_box *box, double v[3], double size[3]);
+void box_to_fractions(const weft_box *box, double v[3], double size[3]);
+/* Where a row that had these fractions of 2^64 and this image has them after the step's reshaping.
+ */
+void box_follow_flips(const stage *on, const weft_box *now, uint64_t at[3], int64_t image[3]);
 
 /* play.c */
 

@@ -66,14 +66,15 @@ WEFT_INLINE void molecules_add_scaled(weft_real sum[3], weft_real factor, const 
         sum[axis] = weft_fma(factor, a[axis], sum[axis]);
 }
 
-/* Any longer, and the nearest image would be the wrong one. */
+/* No separation exceeds half an edge, so a term is caught in the last hundredth on either side. */
 WEFT_INLINE void molecules_require_short(const weft_thread *k, const weft_real d[3])
 {
-    const weft_real *longest = WEFT_ARRAY(k, weft_real, "molecules.longest");
+    weft_real edges[3];
+    weft_in_edges(k, d, edges);
     bool beyond = false;
     WEFT_UNROLL
     for (int axis = 0; axis < 3; axis++)
-        beyond |= weft_abs(d[axis]) > longest[axis];
+        beyond |= weft_abs(edges[axis]) > (weft_real)0.49;
     if (__builtin_expect(beyond, 0))
         WEFT_FAIL(k, "a bond, angle or dihedral spans half the box");
 }
@@ -177,8 +178,29 @@ typedef struct molecules_share {
     weft_real virial; /* 0 for angles and dihedrals, which do not change with scale */
 } molecules_share;
 
-/* Adds the force of the row's bonds, for a kernel that needs no other terms. */
-WEFT_INLINE molecules_share molecules_add_bonds(const weft_thread *k, weft_real force[3])
+/* The axes of a tensor's components: xx, yy, zz, xy, xz and yz. */
+WEFT_INLINE int molecules_first_axis(int i)
+{
+    return i < 3 ? i : i == 5;
+}
+
+WEFT_INLINE int molecules_second_axis(int i)
+{
+    return i < 3 ? i : i == 3 ? 1 : 2;
+}
+
+WEFT_INLINE void molecules_add_outer(weft_real *tensor, weft_real factor, const weft_real a[3],
+                                     const weft_real b[3])
+{
+    WEFT_UNROLL
+    for (int i = 0; i < 6; i++)
+        tensor[i] += factor * a[molecules_first_axis(i)] * b[molecules_second_axis(i)];
+}
+
+/* Adds the force of the row's bonds, for a kernel that needs no other terms; and their share of the
+ * virial to `tensor`, unless that is NULL. */
+WEFT_INLINE molecules_share molecules_add_bonds(const weft_thread *k, weft_real force[3],
+                                                weft_real *tensor)
 {
     molecules_share share = {0, 0};
     unsigned plan = molecules_plan_for(k, MOLECULES_BONDS);
@@ -194,13 +216,15 @@ WEFT_INLINE molecules_share molecules_add_bonds(const weft_thread *k, weft_real 
         share.energy += molecules_bond(plan & MOLECULES_STYLE, c, n.r2, &pull) / 2;
         share.virial -= pull * n.r2 / 2;
         molecules_add_scaled(force, pull, n.d);
+        if (tensor)
+            molecules_add_outer(tensor, -pull / 2, n.d, n.d);
     }
     return share;
 }
 
 /* The same for angles or dihedrals. A term's energy goes to its first member. */
 WEFT_INLINE weft_real molecules_add_bends(const weft_thread *k, molecules_kind kind,
-                                          weft_real force[3])
+                                          weft_real force[3], weft_real *tensor)
 {
     unsigned plan = molecules_plan_for(k, kind);
     if (!plan)
@@ -216,9 +240,16 @@ WEFT_INLINE weft_real molecules_add_bends(const weft_thread *k, molecules_kind k
         for (int leg = 0; leg < 3; leg++) /* an angle's third is zero */
             molecules_require_short(k, term.d[leg]);
         const weft_real *c = molecules_coefficients_of(&terms, slot, table);
+        weft_real before[3] = {force[0], force[1], force[2]};
         weft_real energy = angles ? molecules_angle(plan & MOLECULES_STYLE, c, &term, force)
                                   : molecules_dihedral(c, &term, force);
         share += term.own == 0 ? energy : 0;
+        if (!tensor)
+            continue;
+        molecules_add_scaled(before, -1, force);
+        WEFT_UNROLL
+        for (int leg = 0; leg < 3; leg++)
+            molecules_add_outer(tensor, leg < term.own ? -1 : 0, term.d[leg], before);
     }
     return share;
 }
@@ -226,22 +257,22 @@ WEFT_INLINE weft_real molecules_add_bends(const weft_thread *k, molecules_kind k
 /* Adds the force of all the row's terms. */
 WEFT_INLINE void molecules_add_forces(const weft_thread *k, weft_real force[3])
 {
-    molecules_add_bonds(k, force);
-    molecules_add_bends(k, MOLECULES_ANGLES, force);
-    molecules_add_bends(k, MOLECULES_DIHEDRALS, force);
+    molecules_add_bonds(k, force, NULL);
+    molecules_add_bends(k, MOLECULES_ANGLES, force, NULL);
+    molecules_add_bends(k, MOLECULES_DIHEDRALS, force, NULL);
 }
 
-/* Fills the tallies that molecules_observe takes. */
-WEFT_INLINE void molecules_measure(const weft_thread *k)
+/* Fills the tallies that molecules_observe takes, and adds the row's share of the virial. */
+WEFT_INLINE void molecules_measure(const weft_thread *k, weft_real tensor[6])
 {
     if (!WEFT_VALUE(k, uint32_t, "molecules.plan"))
         return;
     weft_real unused[3] = {0, 0, 0};
-    molecules_share bonds = molecules_add_bonds(k, unused);
+    molecules_share bonds = molecules_add_bonds(k, unused, tensor);
     WEFT_SUM(k, "bond_energy", bonds.energy);
     WEFT_SUM(k, "bond_virial", bonds.virial);
-    WEFT_SUM(k, "angle_energy", molecules_add_bends(k, MOLECULES_ANGLES, unused));
-    WEFT_SUM(k, "dihedral_energy", molecules_add_bends(k, MOLECULES_DIHEDRALS, unused));
+    WEFT_SUM(k, "angle_energy", molecules_add_bends(k, MOLECULES_ANGLES, unused, tensor));
+    WEFT_SUM(k, "dihedral_energy", molecules_add_bends(k, MOLECULES_DIHEDRALS, unused, tensor));
 }
 
 /* The rows whose pairs with this row have a special weight. */

@@ -260,20 +260,14 @@ static weft_status derive_weights(weft_run *run, weft_table *particles, const ch
                                 : WEFT_OK;
 }
 
-static weft_status prepare_log_and_limits(weft_run *run, weft_table *particles)
+static weft_status prepare_log(weft_run *run)
 {
     weft_context *context = weft_run_context(run);
     for (int kind = 0; kind < MOLECULES_KINDS; kind++) {
         WEFT_TRY(weft_tally_add(context, energies[kind]));
         WEFT_TRY(weft_run_add_observable(run, energies[kind]));
     }
-    WEFT_TRY(weft_tally_add(context, "bond_virial"));
-    /* No separation exceeds a half, so a term is caught in the last hundredth on either side. */
-    const weft_box *box = weft_table_box(particles);
-    double longest[3];
-    for (int axis = 0; axis < 3; axis++)
-        longest[axis] = 0.49 * (box->upper[axis] - box->lower[axis]);
-    return molecules_set_reals(particles, "molecules.longest", 3, longest);
+    return weft_tally_add(context, "bond_virial");
 }
 
 weft_status molecules_prepare(weft_run *run, weft_table *particles, const char *special,
@@ -300,7 +294,7 @@ weft_status molecules_prepare(weft_run *run, weft_table *particles, const char *
     plan |= (uint32_t)found->special_depth << MOLECULES_DEPTH_SHIFT;
     WEFT_TRY(
         weft_value_set(weft_run_context(run), "molecules.plan", WEFT_U32, 1, WEFT_SCRATCH, &plan));
-    return plan ? prepare_log_and_limits(run, particles) : WEFT_OK;
+    return plan ? prepare_log(run) : WEFT_OK;
 }
 
 weft_status molecules_observe(weft_table *particles, const molecules *found, weft_take *takes,

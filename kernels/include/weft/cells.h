@@ -3,7 +3,7 @@
 #ifndef WEFT_CELLS_H
 #define WEFT_CELLS_H
 
-#include <weft/math.h>
+#include <weft/frame.h>
 
 /* The kinds of index. Each is of one rank, and holds until the space's next update. */
 
@@ -41,13 +41,15 @@ WEFT_FUNCTION uint32_t weft_tile_bits(int dimensions, int axis)
 typedef struct weft_grid {
     uint32_t cells[3];     /* along each axis; 1 for the z of a plane */
     uint32_t tile_bits[3]; /* weft_tile_bits */
-    uint32_t units[3];     /* of a coarse position, to a cell; 0 on an axis of under three cells */
+    uint32_t units[3];     /* of a coarse position, to a cell; 0 on an axis that has none */
     int32_t coarse_limit;  /* neighbours' squared coarse distances are below this */
     unsigned wraps;        /* one bit an axis: its last cell adjoins its first */
     int curve_bits;        /* of each axis of version 1's Hilbert curve; otherwise negative */
     int dimensions, bits;
     float radius2_f32;
     double radius2;
+    int32_t lean[3];                /* by weft_tilt: the units by which a cell's edges lean */
+    uint32_t line_step, sheet_step; /* of a whole coarse position, to the next cell in y and in z */
 } weft_grid;
 
 /* A tile's lines of cells along x, with the ring of lines around them: 6 x 6, or 18 in a plane. */
@@ -105,19 +107,31 @@ WEFT_FUNCTION weft_spot weft_spot_of(const weft_grid *grid, const void *position
     return spot;
 }
 
-/* A coarse position's bytes, from the lowest, are y, a guard, z and x. y and z count from the
- * cell's edge, and x from the tile's. In a difference the guard absorbs y's borrow. */
+/* A coarse position's bytes, from the lowest, are y, a guard, z and x. They are Cartesian, even in
+ * a tilted box, and count from the corner of the row's line of cells in its tile. They are added
+ * with their carries, so only differences mean anything. In one, the guard absorbs y's borrow. */
 #define WEFT_COARSE_GUARD 0x100U
+
+WEFT_FUNCTION uint32_t weft_coarse_word(uint32_t x, uint32_t y, uint32_t z)
+{
+    return (x << 24) + (z << 16) + y;
+}
 
 WEFT_FUNCTION uint32_t weft_coarse_of(const weft_grid *grid, const void *position, int64_t row)
 {
     weft_spot spot = weft_spot_of(grid, position, row);
-    uint32_t part[3];
+    uint64_t part[3];
     WEFT_UNROLL
     for (int axis = 0; axis < 3; axis++)
-        part[axis] = (uint32_t)((uint64_t)spot.within[axis] * grid->units[axis] >> 32);
-    part[0] += spot.cell[0] % WEFT_TILE_X * grid->units[0];
-    return part[0] << 24 | part[2] << 16 | WEFT_COARSE_GUARD | part[1];
+        part[axis] = (uint64_t)spot.within[axis] * grid->units[axis];
+    if (grid->lean[WEFT_XY] | grid->lean[WEFT_XZ] | grid->lean[WEFT_YZ]) {
+        part[0] += (uint64_t)((int64_t)spot.within[1] * grid->lean[WEFT_XY] +
+                              (int64_t)spot.within[2] * grid->lean[WEFT_XZ]);
+        part[1] += (uint64_t)((int64_t)spot.within[2] * grid->lean[WEFT_YZ]);
+    }
+    uint32_t x = (uint32_t)(part[0] >> 32) + spot.cell[0] % WEFT_TILE_X * grid->units[0];
+    return weft_coarse_word(x, (uint32_t)(part[1] >> 32), (uint32_t)(part[2] >> 32)) +
+           WEFT_COARSE_GUARD;
 }
 
 #endif

@@ -105,6 +105,7 @@ WEFT_INLINE bool weft_neighbour_measure(const weft_thread *k, weft_neighbour *n)
         n->d[axis] = (weft_real)(weft_fixed_step)(there[axis] - n->origin[axis]) *
                      k->scope->frame.WEFT_REAL_MEMBER(unit)[axis];
     }
+    weft_lean(k, n->d);
     n->r2 = weft_fma(n->d[0], n->d[0], weft_fma(n->d[1], n->d[1], n->d[2] * n->d[2]));
     return n->r2 < around->grid.WEFT_REAL_MEMBER(radius2);
 }
@@ -228,6 +229,19 @@ WEFT_INLINE void weft_measure_lanes(const weft_thread *k, const weft_neighbour *
     *d *= k->scope->frame.WEFT_REAL_MEMBER(unit)[axis];
 }
 
+WEFT_INLINE void weft_lean_lanes(const weft_thread *k, weft_real_lanes *d)
+{
+    weft_real x[4], y[4];
+    for (int lane = 0; lane < 4; lane++) {
+        weft_real one[3] = {d[0][lane], d[1][lane], d[2][lane]};
+        WEFT_LEAN(k->scope->frame.WEFT_REAL_MEMBER(slope), one);
+        x[lane] = one[0];
+        y[lane] = one[1];
+    }
+    __builtin_memcpy(&d[0], x, sizeof x);
+    __builtin_memcpy(&d[1], y, sizeof y);
+}
+
 /* Does as weft_neighbour_measure for the batch's next part, four rows at a time. */
 WEFT_INLINE void weft_step_batch_measure(const weft_thread *k, weft_neighbour *n)
 {
@@ -243,6 +257,8 @@ WEFT_INLINE void weft_step_batch_measure(const weft_thread *k, weft_neighbour *n
         weft_measure_lanes(k, n, rows + i, 1, &d[1]);
         if (k->dimensions == 3)
             weft_measure_lanes(k, n, rows + i, 2, &d[2]);
+        if (__builtin_expect(k->scope->frame.tilted, 0))
+            weft_lean_lanes(k, d);
         weft_real r2[4];
         for (int lane = 0; lane < 4; lane++)
             r2[lane] = weft_fma(d[0][lane], d[0][lane],

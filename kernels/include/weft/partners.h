@@ -117,6 +117,7 @@ WEFT_INLINE void weft_separation(const weft_thread *k, const weft_fixed *from, c
         weft_real length = (weft_real)(back ? 0 - apart : apart);
         d[axis] = (back ? -length : length) * frame->WEFT_REAL_MEMBER(unit)[axis];
     }
+    weft_lean(k, d);
 }
 
 WEFT_INLINE void weft_require_members(const weft_thread *k, const weft_links *links, bool pair)

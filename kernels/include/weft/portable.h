@@ -47,5 +47,7 @@ typedef unsigned long uint64_t;
 #endif
 
 #define WEFT_API __attribute__((visibility("default")))
+/* For a function whose own name, as a symbol, serves programs that were built for release 0.1. */
+#define WEFT_SYMBOL(name) __asm__(#name)
 
 #endif

@@ -51,7 +51,37 @@ WEFT_INLINE double weft_position(const weft_thread *k, int axis)
 {
     const weft_frame *frame = &k->scope->frame;
     const weft_fixed *raw = weft_raw_position(k);
-    return axis >= 0 && axis < k->dimensions ? weft_frame_decode(frame, axis, raw[axis]) : 0;
+    if (axis < 0 || axis >= k->dimensions)
+        return 0;
+    return frame->tilted
+               ? weft_frame_position(frame, axis, raw[0], raw[1], k->dimensions == 3 ? raw[2] : 0)
+               : weft_frame_decode(frame, axis, raw[axis]);
+}
+
+/* How far the row is along one edge of a periodic box, from 0 to under 1. */
+WEFT_INLINE double weft_fraction(const weft_thread *k, int axis)
+{
+    uint64_t raw = axis >= 0 && axis < k->dimensions ? weft_raw_position(k)[axis] : 0;
+    return (double)(raw << (64 - 8 * sizeof(weft_fixed)) >> 11) * 0x1p-53;
+}
+
+/* A vector as multiples of the edges of a periodic box. */
+WEFT_INLINE void weft_in_edges(const weft_thread *k, const weft_real d[3], weft_real edges[3])
+{
+    const weft_frame *frame = &k->scope->frame;
+    weft_real upright[3] = {d[0], d[1], d[2]};
+    WEFT_RIGHT(frame->WEFT_REAL_MEMBER(slope), upright);
+    WEFT_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        edges[axis] = upright[axis] * frame->WEFT_REAL_MEMBER(per_span)[axis];
+}
+
+/* Turns a difference of fixed-point coordinates, in the box's units, into a separation. A GPU is
+ * quicker without the test, and slopes of 0 change no bit of such a difference. */
+WEFT_INLINE void weft_lean(const weft_thread *k, weft_real d[3])
+{
+    if (!WEFT_HOST || __builtin_expect(k->scope->frame.tilted, 0))
+        WEFT_LEAN(k->scope->frame.WEFT_REAL_MEMBER(slope), d);
 }
 
 WEFT_INLINE void weft_note_move(const weft_scope *scope)
@@ -152,7 +182,9 @@ WEFT_INLINE void weft_move(const weft_thread *k, weft_real dx, weft_real dy, wef
 {
     const weft_frame *frame = &k->scope->frame;
     const weft_fixed *raw = weft_raw_position(k);
-    const weft_real by[3] = {dx, dy, dz};
+    weft_real by[3] = {dx, dy, k->dimensions == 3 ? dz : 0};
+    if (frame->tilted)
+        WEFT_RIGHT(frame->WEFT_REAL_MEMBER(slope), by);
     const weft_real range = (weft_real)((weft_fixed)1 << (8 * sizeof(weft_fixed) - 1)) * 2;
     if (k->view_bytes && !weft_counts_moves(k->scope->step) && weft_move_inside(k, by))
         return;
@@ -192,8 +224,7 @@ WEFT_INLINE void weft_place(const weft_thread *k, double x, double y, double z)
     for (int axis = 0; axis < 3; axis++) {
         uint64_t raw = 0;
         if (axis < k->dimensions)
-            weft_insist(k, weft_frame_encode(frame, axis, at[axis], &raw, &turns[axis]),
-                        WEFT_FAULT_MOVE);
+            weft_insist(k, weft_frame_encode(frame, axis, at, &raw, &turns[axis]), WEFT_FAULT_MOVE);
         moved[axis] = (weft_fixed)raw;
     }
     weft_relocate(k, moved, turns, false);

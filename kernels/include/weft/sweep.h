@@ -333,7 +333,7 @@ WEFT_INLINE uint32_t weft_sweep_stretch(const weft_thread *k, weft_sweep *sweep,
     int dz = (int)(mark / WEFT_MARK_SHEET % 4) - reach;
     const weft_cell_index *first_cell =
         &home.tile->first_cell[mark / WEFT_MARK_STRETCH % 4][home.line + dz * WEFT_RING_WIDTH];
-    aim -= (uint32_t)dz * (around->grid.units[2] << 16);
+    aim -= (uint32_t)dz * around->grid.sheet_step;
     WEFT_NO_UNROLL
     do {
         weft_line lines[3];
@@ -351,10 +351,11 @@ WEFT_INLINE uint32_t weft_sweep_stretch(const weft_thread *k, weft_sweep *sweep,
         }
         WEFT_UNROLL
         for (uint32_t i = 0; i < 3; i++)
-            if (!weft_sweep_line(k, sweep, lines[i], aim - (i - 1) * around->grid.units[1], i == 1))
+            if (!weft_sweep_line(k, sweep, lines[i], aim - (i - 1) * around->grid.line_step,
+                                 i == 1))
                 return mark + i + sweep->left * WEFT_MARK_WINDOW;
         first_cell += WEFT_RING_WIDTH;
-        aim -= around->grid.units[2] << 16;
+        aim -= around->grid.sheet_step;
         mark += WEFT_MARK_SHEET;
     } while (reach && mark % WEFT_MARK_STRETCH < 3 * WEFT_MARK_SHEET);
     return 0;
@@ -411,8 +412,8 @@ WEFT_INLINE void weft_staged_keep(const weft_thread *k, weft_cursor *cursor, uin
 {
     const weft_grid *grid = &k->scope->around.grid;
     uint32_t base = (window & 0xfffc) - 28;
-    uint32_t aim = k->coarse - WEFT_COARSE_GUARD - (line % 3 - 1) * grid->units[1] -
-                   (line / 3 - (k->dimensions == 3)) * (grid->units[2] << 16);
+    uint32_t aim = k->coarse - WEFT_COARSE_GUARD - (line % 3 - 1) * grid->line_step -
+                   (line / 3 - (k->dimensions == 3)) * grid->sheet_step;
     uint32_t near = weft_sift(weft_staged_coarse(k) + base, aim, grid->coarse_limit, true);
     if (central)
         near &= ~weft_shift_down(0x8000U, k->self - base);

@@ -77,6 +77,7 @@ static void add_field(weft_group *group, const weft_table *table, const weft_fie
         add_dataset(group, field, WEFT_POSITION_RAW, field->type);
     group->box = table->box;
     group->frame = table->frame;
+    group->reshaped = table->reshaped;
     group->table.box = &group->box;
 }
 
@@ -87,7 +88,7 @@ static bool is_chosen(const weft_field *field, const weft_snapshot_options *opti
     for (int f = 0; f < options->field_count; f++)
         if (strcmp(options->fields[f], field->name) == 0)
             return true;
-    return false;
+    return strcmp(field->name, "id") == 0;
 }
 
 /* A set is known by its fields, since a program may carry one along without declaring it. */
@@ -125,6 +126,8 @@ static weft_status capture_fields(const weft_table *table, const weft_snapshot_o
         if (is_set_of_links(table, field))
             contents->features |= WEFT_FEATURE_LINKS;
     }
+    if (group->frame.tilted)
+        contents->features |= WEFT_FEATURE_TILT;
     return WEFT_OK;
 }
 
@@ -165,22 +168,59 @@ weft_status weft_capture_state(weft_context *context, weft_capture *capture)
     return capture_tallies(context, capture);
 }
 
-/* Checks the options, and sums them up in a hash for the ranks to compare. */
-static weft_status check_choice(weft_table *table, const weft_snapshot_options *options,
+/* The snapshot's tables, from 0 to options->other_count. */
+static weft_table *table_at(weft_table *first, const weft_snapshot_options *options, int index)
+{
+    return index ? options->others[index - 1] : first;
+}
+
+static weft_status check_tables(weft_table *first, const weft_snapshot_options *options,
                                 uint64_t *hash)
 {
-    weft_context *context = table->context;
-    if (!*table->name)
-        return weft_fail(context, WEFT_ERROR_ARGUMENT, "a snapshot needs a table with a name");
+    weft_context *context = first->context;
+    if (options->other_count < 0 || (options->other_count > 0 && !options->others))
+        return weft_fail(context, WEFT_ERROR_ARGUMENT, "a snapshot's `other_count` needs `others`");
+    for (int t = 0; t <= options->other_count; t++) {
+        const weft_table *table = table_at(first, options, t);
+        if (!table || table->context != context || !*table->name)
+            return weft_fail(context, WEFT_ERROR_ARGUMENT,
+                             "a snapshot needs a table with a name, of one context");
+        for (int earlier = 0; earlier < t; earlier++)
+            if (table == table_at(first, options, earlier))
+                return weft_fail(context, WEFT_ERROR_ARGUMENT,
+                                 "a snapshot lists the table '%s' twice", table->name);
+        *hash = 7 * *hash + table->hashed.hash64;
+    }
+    return WEFT_OK;
+}
+
+weft_status weft_snapshot_check(weft_table *first, const weft_snapshot_options *options,
+                                uint64_t *hash)
+{
+    *hash = weft_hash64(options->filter ? options->filter : "");
+    WEFT_TRY(check_tables(first, options, hash));
     if (options->field_count < 0 || (options->field_count > 0) != (options->fields != NULL))
-        return weft_fail(context, WEFT_ERROR_ARGUMENT,
+        return weft_fail(first->context, WEFT_ERROR_ARGUMENT,
                          "a snapshot needs both `fields` and a positive `field_count`, or neither");
-    *hash = weft_hash64(table->name) + 3 * weft_hash64(options->filter ? options->filter : "");
     for (int f = 0; f < options->field_count; f++) {
+        int t = options->other_count;
+        while (t > 0 && !weft_table_field(table_at(first, options, t), options->fields[f]))
+            t--;
         weft_store *store;
-        WEFT_TRY(weft_table_require(table, options->fields[f], &store));
+        WEFT_TRY(weft_table_require(table_at(first, options, t), options->fields[f], &store));
         *hash += 5 * store->name.hash64;
     }
+    return WEFT_OK;
+}
+
+weft_status weft_snapshot_prepare(weft_table *first, const weft_snapshot_options *options)
+{
+    weft_context *context = first->context;
+    uint64_t hash = 0;
+    weft_status status = weft_snapshot_check(first, options, &hash);
+    WEFT_TRY(weft_agree_on(context, status, "the snapshot's options", hash));
+    for (int t = 0; t <= options->other_count; t++)
+        WEFT_TRY(weft_table_restore_order(table_at(first, options, t)));
     return WEFT_OK;
 }
 
@@ -198,12 +238,9 @@ weft_status weft_capture_table(weft_table *table, const weft_snapshot_options *o
                                weft_capture *capture)
 {
     weft_context *context = table->context;
-    uint64_t hash = 0;
-    WEFT_TRY(weft_agree(context, check_choice(table, options, &hash)));
-    WEFT_TRY(weft_require_same(context, "the snapshot's options", &hash, sizeof hash));
-    weft_status status = start(context, WEFT_FILE_SNAPSHOT, 1, capture);
-    if (status == WEFT_OK)
-        status = capture_fields(table, options, &capture->contents, 0);
+    weft_status status = start(context, WEFT_FILE_SNAPSHOT, 1 + options->other_count, capture);
+    for (int t = 0; status == WEFT_OK && t <= options->other_count; t++)
+        status = capture_fields(table_at(table, options, t), options, &capture->contents, t);
     if (status == WEFT_OK && options->filter)
         status = apply_filter(table, options->filter, capture);
     return place_shares(context, &capture->contents, status);
@@ -242,7 +279,7 @@ static weft_status copy_rows(weft_worker *worker, const weft_capture *capture,
     const void *from = dataset->source;
     int64_t rows = dataset->group->share;
     dataset->source = to;
-    if (capture->index)
+    if (weft_is_filtered(capture, dataset))
         return worker->ops->rows->gather(worker, to, from, dataset->source_bytes, capture->index,
                                          rows);
     return worker->ops->device->copy(worker, to, from, (size_t)rows * dataset->source_bytes);

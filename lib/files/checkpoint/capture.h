@@ -12,12 +12,24 @@ typedef struct weft_capture {
     char *values;           /* host memory that the values' sources point into */
     weft_catalogue tallies; /* of weft_pending_tally, likewise */
     /* Device memory. */
-    uint32_t *index; /* the source rows that passed a filter; NULL for all */
+    uint32_t *index; /* the source rows of the first table that passed a filter; NULL for all */
     void *gathered;  /* with an index: room for one piece */
     void *copy;      /* of all rows; NULL if there is none */
 } weft_capture;
 
-/* Collective. Describe the whole state, or a snapshot of `table`. Free a failed capture too. */
+static inline bool weft_is_filtered(const weft_capture *capture, const weft_dataset *dataset)
+{
+    return capture->index && dataset->group == &capture->contents.groups[WEFT_FIRST_TABLE];
+}
+
+/* Local. Checks a snapshot's options, and sums them up in a hash for the ranks to compare. */
+weft_status weft_snapshot_check(weft_table *first, const weft_snapshot_options *options,
+                                uint64_t *hash);
+
+/* Collective. Agrees on those, and puts the snapshot's tables in order. */
+weft_status weft_snapshot_prepare(weft_table *first, const weft_snapshot_options *options);
+
+/* Collective. Describe the whole state, or a prepared snapshot. Free a failed capture too. */
 weft_status weft_capture_state(weft_context *context, weft_capture *capture);
 weft_status weft_capture_table(weft_table *table, const weft_snapshot_options *options,
                                weft_capture *capture);

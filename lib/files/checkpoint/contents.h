@@ -26,7 +26,8 @@ enum {
 /* Bits of the attribute required_features. */
 enum {
     WEFT_FEATURE_TALLIES = 1,
-    WEFT_FEATURE_LINKS = 2
+    WEFT_FEATURE_LINKS = 2,
+    WEFT_FEATURE_TILT = 4
 };
 
 typedef struct weft_group weft_group;
@@ -50,7 +51,8 @@ struct weft_group {
     const char *parent;           /* the path that the name follows */
     weft_box box;                 /* table.box points here, or is NULL */
     weft_cell_choice cells;
-    weft_frame frame; /* for writing */
+    weft_frame frame; /* for reading, only the heights of a box that has been reshaped */
+    bool reshaped;
     char unread[128]; /* for reading: the names of box_ attributes that had no effect, or "" */
     bool is_stored;   /* while a very large table is parsed: some dataset has been written */
     weft_dataset *datasets;

@@ -29,11 +29,9 @@ static weft_status write_at(const output *out, const void *data, size_t bytes, i
 
 static void decode(const weft_frame *frame, const void *raw, int64_t rows, double *positions)
 {
-    const uint32_t *narrow = raw;
-    const uint64_t *wide = raw;
     for (int64_t row = 0, i = 0; row < rows; row++)
         for (int axis = 0; axis < frame->dimensions; axis++, i++)
-            positions[i] = weft_frame_decode(frame, axis, frame->bits == 64 ? wide[i] : narrow[i]);
+            positions[i] = weft_frame_position_in(frame, axis, raw, row);
 }
 
 /* Gives rows of this rank's share on the host, as the file has them. */
@@ -46,7 +44,7 @@ static weft_status fetch(const output *out, const weft_dataset *dataset, int64_t
     *host = (const char *)dataset->source + (size_t)first * dataset->source_bytes;
     if (!*dataset->group->name)
         return WEFT_OK;
-    if (capture->index) {
+    if (weft_is_filtered(capture, dataset)) {
         WEFT_TRY(worker->ops->rows->gather(worker, capture->gathered, dataset->source,
                                            dataset->source_bytes, capture->index + first, rows));
         *host = capture->gathered;

@@ -146,13 +146,17 @@ static bool put_dataset(hid_t parent, weft_dataset *dataset)
     return done;
 }
 
-static bool put_box(hid_t group, const weft_box *box)
+static bool put_box(hid_t group, const weft_group *from)
 {
+    const weft_box *box = &from->box;
     return put(group, "box_lower", WEFT_F64, box->dimensions, box->lower) &&
            put(group, "box_upper", WEFT_F64, box->dimensions, box->upper) &&
            put(group, "box_open", WEFT_U8, box->dimensions, box->open) &&
            put(group, "box_reach", WEFT_F64, 1, &box->reach) &&
-           put(group, "box_bits", WEFT_I32, 1, &box->bits);
+           put(group, "box_bits", WEFT_I32, 1, &box->bits) &&
+           (!from->frame.tilted || put(group, "box_tilt", WEFT_F64, 3, box->tilt)) &&
+           (!from->reshaped ||
+            put(group, "cell_heights", WEFT_F64, box->dimensions, from->frame.height));
 }
 
 static bool put_cells(hid_t group, const weft_cell_choice *cells)
@@ -167,14 +171,14 @@ static bool put_table(hid_t group, const weft_file_table *table)
     return put(group, "rows", WEFT_I64, 1, &table->rows) &&
            put(group, "granule", WEFT_I64, 1, &table->granule) &&
            put(group, "next_id", WEFT_U64, 1, &table->next_id) &&
-           put(group, "first_newborn", WEFT_U64, 1, &table->first_newborn) &&
-           (!table->box || put_box(group, table->box));
+           put(group, "first_newborn", WEFT_U64, 1, &table->first_newborn);
 }
 
 static bool put_group(hid_t parent, const char *name, weft_group *group)
 {
     hid_t id = create_group(parent, name);
     bool done = id >= 0 && (!*group->name || put_table(id, &group->table)) &&
+                (!group->table.box || put_box(id, group)) &&
                 (!group->cells.made || put_cells(id, &group->cells));
     for (int d = 0; done && d < group->count; d++)
         done = put_dataset(id, &group->datasets[d]);

@@ -10,7 +10,7 @@
 
 enum {
     KNOWN_FLAGS = WEFT_SCRATCH | WEFT_GHOST | WEFT_RECOMPUTED,
-    KNOWN_FEATURES = WEFT_FEATURE_TALLIES | WEFT_FEATURE_LINKS,
+    KNOWN_FEATURES = WEFT_FEATURE_TALLIES | WEFT_FEATURE_LINKS | WEFT_FEATURE_TILT,
     MEMBERS_MAX = 1 << 20,
     /* HDF5 reads what was never written as zeros. So many rows must have something stored, at a
      * rate that no compression reaches: otherwise a tiny file could take all memory, or days. */
@@ -154,8 +154,8 @@ static weft_status parse_root(const object *root)
 
 static herr_t note_unread(hid_t id, const char *name, const H5A_info_t *info, void *data)
 {
-    static const char *const known[] = {"box_lower", "box_upper", "box_open", "box_reach",
-                                        "box_bits"};
+    static const char *const known[] = {"box_lower", "box_upper", "box_open",
+                                        "box_reach", "box_bits",  "box_tilt"};
     (void)id, (void)info;
     weft_group *group = data;
     bool unread = strncasecmp(name, "box", 3) == 0;
@@ -183,7 +183,13 @@ static weft_status parse_box(const object *at, weft_group *group)
     WEFT_TRY(get(at, "box_bits", WEFT_I32, &box->bits));
     for (int axis = 0; axis < uppers; axis++)
         box->open[axis] = open[axis] != 0;
-    box->size = sizeof *box;
+    WEFT_TRY(get_array(at, "box_tilt", WEFT_F64, 3, 3, box->tilt, NULL));
+    if (!is_plain(at))
+        WEFT_TRY(
+            get_array(at, "cell_heights", WEFT_F64, uppers, uppers, group->frame.height, NULL));
+    group->reshaped = group->frame.height[0] != 0;
+    /* A program of release 0.1 may pass on its copy of the box, which ends before the tilts. */
+    box->size = H5Aexists(at->id, "box_tilt") > 0 ? sizeof *box : offsetof(weft_box, tilt);
     group->table.box = box;
     return WEFT_OK;
 }

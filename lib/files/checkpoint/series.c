@@ -29,7 +29,7 @@ struct weft_series {
 static weft_status save(weft_context *context, const weft_order *order)
 {
     WEFT_TRY(weft_state_agree(context));
-    WEFT_TRY(order->table ? weft_table_restore_order(order->table)
+    WEFT_TRY(order->table ? weft_snapshot_prepare(order->table, order->snapshot)
                           : weft_turnover_require_done(context));
     weft_phase outer = weft_phase_enter(context, WEFT_PHASE_CHECKPOINT);
     weft_writer *writer;
@@ -343,7 +343,7 @@ weft_status weft_series_snapshot(weft_series *series, weft_table *table,
                            "a snapshot needs a table of the series' context");
     WEFT_TRY(weft_agree(context, status));
     WEFT_TRY(weft_state_agree(context));
-    WEFT_TRY(weft_table_restore_order(table));
+    WEFT_TRY(weft_snapshot_prepare(table, &options));
     return add(series, options.name, table, &options);
 }
 

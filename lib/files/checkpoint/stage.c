@@ -44,6 +44,34 @@ static bool is_position(const weft_staging *staging, const weft_dataset *dataset
            (is_named(dataset, WEFT_POSITION) || is_named(dataset, WEFT_POSITION_RAW));
 }
 
+/* Where a box changes, the program cannot know the file's. */
+static bool replaces_box(const weft_staging *staging)
+{
+    return staging->group->table.box && (staging->group->reshaped || staging->target->reshaped);
+}
+
+static weft_status take_box(weft_staging *staging, weft_box box)
+{
+    const weft_group *group = staging->group;
+    weft_table *temporary = staging->temporary;
+    if (replaces_box(staging)) {
+        box.size = sizeof box;
+        memcpy(box.lower, group->box.lower, sizeof box.lower);
+        memcpy(box.upper, group->box.upper, sizeof box.upper);
+        memcpy(box.tilt, group->box.tilt, sizeof box.tilt);
+    }
+    WEFT_TRY(weft_table_add_position(temporary, &box));
+    temporary->reshaped = group->reshaped;
+    for (int axis = 0; group->reshaped && axis < box.dimensions; axis++) {
+        double height = group->frame.height[axis];
+        if (!(height > 0 && height <= temporary->frame.height[axis]))
+            return weft_fail(temporary->context, WEFT_ERROR_ARGUMENT,
+                             "its cell_heights do not fit in its box");
+        temporary->frame.height[axis] = height;
+    }
+    return WEFT_OK;
+}
+
 static weft_status check_same_box(const weft_staging *staging, const weft_box *stored)
 {
     weft_context *context = staging->file->context;
@@ -56,7 +84,8 @@ static weft_status check_same_box(const weft_staging *staging, const weft_box *s
     wanted.reach = wanted.reach != 0 ? wanted.reach : target->box.reach;
     weft_frame frame;
     WEFT_TRY(weft_box_read(context, &wanted, &box, &frame));
-    if (weft_frame_hash(&frame) != weft_frame_hash(&target->frame))
+    if (replaces_box(staging) ? !weft_boxes_are_alike(&box, &target->box)
+                              : weft_frame_hash(&frame) != weft_frame_hash(&target->frame))
         return weft_fail(context, WEFT_ERROR_ARGUMENT,
                          "its box differs from the program's: weft inspect shows the file's");
     return WEFT_OK;
@@ -86,7 +115,7 @@ static weft_status plan_box(weft_staging *staging, weft_loaded *loaded)
         return weft_fail(context, WEFT_ERROR_ARGUMENT, "it has no box, and the program's has one");
     if (own && stored)
         WEFT_TRY(check_same_box(staging, stored));
-    return weft_table_add_position(staging->temporary, box);
+    return take_box(staging, *box);
 }
 
 /* The library gives these two fields a meaning, and so a type. Otherwise 0. */
@@ -194,7 +223,7 @@ static void review_plain(const weft_staging *staging, weft_loaded *loaded)
     if (*group->unread)
         weft_loaded_note(loaded,
                          "%s: /tables/%s: ignoring %s: a box is box_lower and box_upper, with "
-                         "box_open, box_reach and box_bits if need be",
+                         "box_tilt, box_open, box_reach and box_bits if need be",
                          staging->file->path, group->name, group->unread);
     bool transposed = group->table.rows == 1 && group->count > 0 && !group->table.box;
     for (int d = 0; transposed && d < group->count; d++)
@@ -266,7 +295,8 @@ static weft_status count_crossings(weft_table *temporary, int64_t first, int64_t
     for (int64_t i = 0; i < rows * width; i++) {
         uint64_t raw;
         int32_t crossings = 0;
-        weft_frame_encode(&temporary->frame, (int)(i % width), positions[i], &raw, &crossings);
+        weft_frame_encode(&temporary->frame, (int)(i % width), positions + i - i % width, &raw,
+                          &crossings);
         images[i] = (int32_t)((uint32_t)images[i] + (uint32_t)crossings);
     }
     return weft_table_write(temporary, "image", WEFT_I32, first, rows, images);

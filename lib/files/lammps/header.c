@@ -127,10 +127,13 @@ static bool read_box(header *head, const entry *found, int dimensions)
     for (int i = 0; i < found->numbers; i++) {
         if (!lammps_real(head->lines, i, "a box dimension", &value[i]))
             return false;
-        bool tilt = found->kind == TILT || (found->kind == EDGE && i != found->index);
-        if (tilt && value[i] != 0)
-            return lammps_fail(head->lines, "the box is tilted (triclinic); weft needs an "
-                                            "orthogonal one");
+        if (found->kind == EDGE && i > found->index && value[i] != 0)
+            return lammps_fail(head->lines, "the box is a general triclinic one; weft needs avec "
+                                            "along x, and bvec in the xy plane");
+        if (found->kind == TILT)
+            head->summary->tilt[i] = value[i];
+        if (found->kind == EDGE && i < found->index)
+            head->summary->tilt[i + found->index - 1] = value[i];
         if (found->kind == ORIGIN)
             head->origin[i] = value[i];
     }

@@ -69,7 +69,7 @@ typedef struct lammps_style {
 /* What every rank needs to know. It holds no pointer. */
 typedef struct lammps_summary {
     int64_t counts[LAMMPS_KINDS], types[LAMMPS_KINDS];
-    double lower[3], upper[3];
+    double lower[3], upper[3], tilt[3];
     lammps_style style;
     unsigned kept; /* the parts that the state is to get */
     bool has_velocities;

@@ -41,7 +41,7 @@ static weft_status wrap(const reader *r, lammps_atom *atom)
         uint64_t raw = 0;
         int32_t turns = 0;
         double x = atom->position[axis];
-        if (!weft_frame_encode(&r->table->frame, axis, x, &raw, &turns) ||
+        if (!weft_frame_encode(&r->table->frame, axis, atom->position, &raw, &turns) ||
             __builtin_add_overflow(atom->image[axis], turns, &atom->image[axis]))
             return lammps_refuse(&r->share, atom->line, "%c = %g is too far outside the box",
                                  'x' + axis, x);
@@ -59,6 +59,7 @@ static weft_status finish_atoms(reader *r, int64_t *any_image)
     weft_box box = r->share.box;
     memcpy(box.lower, summary->lower, sizeof box.lower);
     memcpy(box.upper, summary->upper, sizeof box.upper);
+    memcpy(box.tilt, summary->tilt, sizeof box.tilt);
     if (weft_table_add_position(r->table, &box) != WEFT_OK)
         return lammps_refuse(&r->share, 0, "%s", weft_error(r->context));
     for (int64_t i = 0; i < list->count; i++) {
@@ -349,7 +350,7 @@ static weft_status read_options(lammps_share *share, const weft_lammps_options *
     box.bits = box.bits ? box.bits : 8 * (int)weft_type_size(options->precision);
     /* Any bounds will do for checking the rest before the file is read. */
     for (int axis = 0; axis < 3; axis++) {
-        box.lower[axis] = 0;
+        box.lower[axis] = box.tilt[axis] = 0;
         box.upper[axis] = 1;
     }
     return weft_box_read(context, &box, &share->box, &(weft_frame){0});

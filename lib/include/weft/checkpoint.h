@@ -19,14 +19,17 @@ typedef struct weft_loaded {
     char notice[4096];
 } weft_loaded;
 
-/* A snapshot is a frame for analysis: part of one table, with the seed, the step and the values.
- * Set `size` to the struct's size. Zero is the default of every other member. */
+/* A snapshot is a frame for analysis: part of some tables, with their ids, the seed, the step and
+ * the values. Set `size` to the struct's size. Zero is the default of every other member. */
 typedef struct weft_snapshot_options {
     size_t size;
     const char *const *fields; /* names, which may be of scratch fields [all but scratch] */
     int field_count;
-    const char *filter; /* an expression that rows must pass, such as "type == 2" [all rows] */
+    const char *filter; /* which the first table's rows must pass, such as "type == 2" */
     const char *name;   /* in a series, files are NAME-000000020.h5 ["snapshot"] */
+    /* More tables, after the first. Each gives those of the fields that it has. */
+    weft_table *const *others;
+    int other_count;
 } weft_snapshot_options;
 
 /* Collective; wait until the file is durable. They replace any file at `path`. */
@@ -38,10 +41,10 @@ WEFT_API weft_status weft_snapshot_save(weft_table *table, const char *path,
  * refusing duplicate ids. Rows are split evenly. On failure the state is as it was.
  *
  * Missing tables, fields, boxes and values are made. Those that exist are matched by name, and a
- * different type, width or box is refused; only a plain file's numbers are converted, here or by a
- * later weft_table_add or weft_table_add_position. Fields that the file lacks become zero, except
- * that "id" counts from
- * 1. Tables and values that it lacks are left alone; a checkpoint replaces what all tallies hold.
+ * different type or width is refused, as are other bounds unless either box has been reshaped. Only
+ * a plain file's numbers are converted, here or by a later weft_table_add or
+ * weft_table_add_position. Fields that the file lacks become zero, except that "id" counts from 1.
+ * Tables and values that it lacks are left alone; a checkpoint replaces what all tallies hold.
  * `loaded` may be NULL. */
 WEFT_API weft_status weft_checkpoint_load(weft_context *context, const char *path,
                                           weft_loaded *loaded);

@@ -63,7 +63,7 @@ typedef struct weft_lammps_options {
      * the file has none of, and molecule ids if no terms are kept. */
     bool lean;
     weft_type precision; /* WEFT_F32 or WEFT_F64 [WEFT_F32] */
-    /* Gives `dimensions`, `bits`, `open` and `reach`; the file gives the bounds [3 periodic axes,
+    /* Gives `dimensions`, `bits`, `open` and `reach`; the file gives the rest [3 periodic axes,
      * with as many bits as `precision`]. */
     const weft_box *box;
     /* atomic, charge, bond, angle, molecular, full or sphere [the comment after "Atoms"; without

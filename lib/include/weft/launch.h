@@ -27,17 +27,27 @@ typedef struct weft_step_call {
     const weft_step_kernel *kernel;
 } weft_step_call;
 
+/* What each step of a batch does. Set `size` to the struct's size. */
+typedef struct weft_steps {
+    size_t size;
+    const weft_step_call *calls; /* of weft_launch_step, in this order */
+    int call_count;
+    /* Or NULL. It is then called once, with the present box, for weft_table_reshape. */
+    void (*reshape)(void *data, weft_box *box);
+    void *data;
+} weft_steps;
+
 /* Collective; waits. Takes the present step and those up to `last`, which is the step afterwards.
- * Each makes the `count` calls of weft_launch_step, and then weft_space_advance. The results are
- * those of such a loop, but within it the device waits neither for the host nor for a collective.
- * After an error, the step is the one in which it was found. */
-WEFT_API weft_status weft_launch_steps(weft_space *space, const weft_step_call *calls, int count,
-                                       int64_t last);
+ * Each ends with weft_space_advance. The results are those of such a loop, but within it the device
+ * waits neither for the host nor for a collective. After an error, the step is the one in which it
+ * was found. */
+WEFT_API weft_status weft_launch_steps(weft_space *space, const weft_steps *steps, int64_t last);
 
 /* Local if `other` is NULL, otherwise collective. Fills in what a launch would give a kernel, for
  * your own CUDA kernel on weft_stream to take by value. It holds until the next call that changes
  * the tables, fields or values, or the next launch. */
-WEFT_API weft_status weft_scope_get(weft_table *table, weft_table *other, weft_scope *scope);
+WEFT_API weft_status weft_scope_get(weft_table *table, weft_table *other, weft_scope *scope)
+    WEFT_SYMBOL(weft_scope_get_2);
 
 WEFT_END_C
 

@@ -138,6 +138,16 @@ WEFT_API bool weft_run_due(const weft_run *run);
  * falls due before it, and it is not logged unless it is the present step. */
 WEFT_API int64_t weft_run_horizon(const weft_run *run);
 
+/* In `prepare`, on every rank: each later step covers this much simulated time. In `step`: so does
+ * the present one, so call it before weft_run_due. That gives --until and periods their meaning. */
+WEFT_API weft_status weft_run_set_time_step(weft_run *run, double length);
+
+/* The simulated time at the end of the present step, or NaN if no length has been set. */
+WEFT_API double weft_run_time(const weft_run *run);
+
+/* In `prepare` or `step`, on every rank: with --output, the present step gets a snapshot. */
+WEFT_API weft_status weft_run_snapshot(weft_run *run);
+
 /* In `prepare`: adds a column to the log, after the model's own. The name is copied. */
 WEFT_API weft_status weft_run_add_observable(weft_run *run, const char *name);
 

@@ -50,6 +50,9 @@ typedef struct weft_box {
     double lower[3], upper[3];
     bool open[3]; /* the axis is not periodic: rows may leave the box */
     double reach; /* how far beyond an open face rows may go, in box lengths [7.5] */
+    /* xy, xz and yz, as in LAMMPS: the edges are (lx, 0, 0), (xy, ly, 0) and (xz, yz, lz), where lx
+     * is upper[0] - lower[0] and so on. A tilt joins two periodic axes. */
+    double tilt[3];
 } weft_box;
 
 /* Local. Finds the table of this name, such as one that a checkpoint brought, or makes an empty
@@ -96,11 +99,18 @@ WEFT_API const weft_field *weft_table_field_at(const weft_table *table, int inde
 
 /* Local, like weft_table_add. Adds the fixed-point field "position", of `dimensions` unsigned
  * integers. If the table also has an i32 field "image" of that width, it counts each row's
- * crossings of the periodic faces. */
+ * crossings of the periodic faces. A table that has positions refuses another box, but one that has
+ * been reshaped takes any bounds and tilt, and keeps its own. */
 WEFT_API weft_status weft_table_add_position(weft_table *table, const weft_box *box);
 
-/* Local. The box with its defaults filled in, or NULL if the table has no positions. */
-WEFT_API const weft_box *weft_table_box(const weft_table *table);
+/* Local. The present box with its defaults filled in, or NULL if the table has no positions. */
+WEFT_API const weft_box *weft_table_box(const weft_table *table) WEFT_SYMBOL(weft_table_box_2);
+
+/* Local, like weft_table_add. Gives the box other bounds and tilts, for all tables of this one's
+ * space. The rows deform with it, and the space needs an update or advance. If a tilt is then over
+ * half its axis, the box flips to the equivalent one that leans least: rows are wrapped into that,
+ * and "image" is recounted. So to shear without end, keep adding to the present tilt. */
+WEFT_API weft_status weft_table_reshape(weft_table *table, const weft_box *box);
 
 /* Collective; `rows` is this rank's own. Keeps the leading rows; new ones are zero, except in
  * attached arrays, which are left as they are. */
