@@ -22,7 +22,7 @@ static const command commands[] = {
     {"verify", verify_command, "check files against their checksums"},
     {"diff", diff_command, "show where two files differ"},
     {"import", import_command, "convert a LAMMPS data file for --input"},
-    {"export", export_command, "write a file for ParaView, LAMMPS or ASE"},
+    {"export", export_command, "write a file or a trajectory for other programs"},
 
     /* Any HDF5 file */
     {"sort", sort_command, "order the datasets of an HDF5 group by a key"},

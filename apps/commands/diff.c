@@ -274,7 +274,7 @@ static bool same_box(const weft_box *a, const weft_box *b)
         return a == b;
     for (int axis = 0; axis < a->dimensions; axis++)
         if (a->lower[axis] != b->lower[axis] || a->upper[axis] != b->upper[axis] ||
-            a->open[axis] != b->open[axis])
+            a->open[axis] != b->open[axis] || a->tilt[axis] != b->tilt[axis])
             return false;
     return true;
 }

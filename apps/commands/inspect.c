@@ -129,6 +129,9 @@ static void print_table(const weft_file_table *table)
     for (int axis = 0; box && axis < box->dimensions; axis++)
         printf("  box %c from %s to %s, %s\n", 'x' + axis, real_format(box->lower[axis]).text,
                real_format(box->upper[axis]).text, box->open[axis] ? "open" : "periodic");
+    for (int i = 0; box && i < 3; i++)
+        if (box->tilt[i] != 0)
+            printf("  box tilt %.2s %s\n", &"xyxzyz"[2 * i], real_format(box->tilt[i]).text);
     const weft_file_field *field;
     for (int f = 0; (field = weft_file_field_at(table, f)); f++) {
         print_type(field);
@@ -161,6 +164,11 @@ static void print_json_box(const weft_box *box)
         printf("%s%s", axis ? ", " : "", box->open[axis] ? "true" : "false");
     printf("], \"bits\": %d, \"reach\": ", box->bits);
     print_numbers(WEFT_F64, &box->reach, 1, true);
+    if (box->tilt[0] != 0 || box->tilt[1] != 0 || box->tilt[2] != 0) {
+        printf(", \"tilt\": [");
+        print_numbers(WEFT_F64, box->tilt, 3, true);
+        putchar(']');
+    }
     putchar('}');
 }
 

@@ -1,17 +1,33 @@
 /* The blocks of rows that every export reads. */
-#include "apps/formats/export.h"
+#include "apps/formats/tracks.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    BLOCK_BYTES = 1 << 24
+    BLOCK_BYTES = 1 << 24,
+    /* In order of id, each block takes a pass over the whole file. */
+    SORTED_BLOCK_BYTES = 1 << 29,
+    PIECE_BYTES = 1 << 22
 };
 
 static size_t row_bytes(const weft_file_field *field)
 {
     return weft_type_size(field->type) * (size_t)field->width;
+}
+
+static bool add_column(export_source *source, const weft_file_field *field)
+{
+    export_column *column = &source->columns[source->column_count++];
+    *column = (export_column){field, calloc((size_t)source->block_rows, row_bytes(field))};
+    return column->data;
+}
+
+static bool is_counted(const export_source *source, const weft_file_field *field)
+{
+    return source->tracks && field == &source->tracks->image;
 }
 
 static bool allocate_columns(export_source *source)
@@ -20,22 +36,23 @@ static bool allocate_columns(export_source *source)
     int fields = 0;
     for (; weft_file_field_at(source->table, fields); fields++)
         bytes += row_bytes(weft_file_field_at(source->table, fields));
-    size_t rows = BLOCK_BYTES / bytes + 1;
+    size_t rows = (source->place ? SORTED_BLOCK_BYTES : BLOCK_BYTES) / bytes;
+    rows = (rows < (size_t)source->table->rows ? rows : (size_t)source->table->rows) + 1;
     source->block_rows = (int64_t)rows;
     source->points = calloc(rows, sizeof *source->points);
     source->columns = calloc((size_t)fields + 1, sizeof *source->columns);
-    if (!source->points || !source->columns)
+    source->piece = source->place ? malloc(PIECE_BYTES) : NULL;
+    if (!source->points || !source->columns || (source->place && !source->piece))
         return false;
     for (int f = 0; f < fields; f++) {
         const weft_file_field *field = weft_file_field_at(source->table, f);
         if (field == source->position || strcmp(field->name, "position_raw") == 0)
             continue;
-        export_column *column = &source->columns[source->column_count++];
-        *column = (export_column){field, calloc(rows, row_bytes(field))};
-        if (!column->data)
+        if (!add_column(source, field))
             return false;
     }
-    return true;
+    return !source->tracks || !source->tracks->image.name ||
+           add_column(source, &source->tracks->image);
 }
 
 weft_status export_open(export_source *source)
@@ -45,6 +62,14 @@ weft_status export_open(export_source *source)
         return weft_fail(source->context, WEFT_ERROR_ARGUMENT,
                          "table '%s' has no field 'position' of 2 or 3 coordinates",
                          source->table->name);
+    const weft_file_field *time =
+        weft_file_field_find(weft_file_describe(source->file)->values, "weft.time");
+    source->time = (double)NAN;
+    source->loaded = -1;
+    if (time && time->width == 1)
+        WEFT_TRY(weft_file_read(source->file, time, WEFT_F64, 0, 1, &source->time));
+    if (source->tracks)
+        WEFT_TRY(tracks_begin(source));
     if (!allocate_columns(source))
         return weft_fail(source->context, WEFT_ERROR_MEMORY, "out of host memory");
     return WEFT_OK;
@@ -56,23 +81,46 @@ void export_close(export_source *source)
         free(source->columns[c].data);
     free(source->columns);
     free(source->points);
+    free(source->place);
+    free(source->piece);
+}
+
+static weft_status read_field(const export_source *source, const weft_file_field *field,
+                              weft_type type, void *data)
+{
+    if (!source->place)
+        return weft_file_read(source->file, field, type, source->first, source->count, data);
+    size_t bytes = weft_type_size(type) * (size_t)field->width;
+    int64_t most = (int64_t)(PIECE_BYTES / bytes), rows = source->table->rows;
+    for (int64_t first = 0; first < rows; first += most) {
+        int64_t count = rows - first < most ? rows - first : most;
+        WEFT_TRY(weft_file_read(source->file, field, type, first, count, source->piece));
+        for (int64_t row = 0; row < count; row++) {
+            int64_t at = source->place[first + row] - source->first;
+            if (at >= 0 && at < source->count)
+                memcpy((char *)data + at * bytes, (char *)source->piece + row * bytes, bytes);
+        }
+    }
+    return WEFT_OK;
 }
 
 static weft_status read_block(export_source *source)
 {
     for (int c = 0; c < source->column_count; c++) {
         const export_column *column = &source->columns[c];
-        WEFT_TRY(weft_file_read(source->file, column->field, column->field->type, source->first,
-                                source->count, column->data));
+        if (!is_counted(source, column->field))
+            WEFT_TRY(read_field(source, column->field, column->field->type, column->data));
     }
     double *flat = (double *)source->points;
-    WEFT_TRY(weft_file_read(source->file, source->position, WEFT_F64, source->first, source->count,
-                            flat));
+    WEFT_TRY(read_field(source, source->position, WEFT_F64, flat));
     /* Pairs spread out in place, from the end. */
     for (int64_t row = source->count - 1; source->position->width == 2 && row >= 0; row--) {
         double point[3] = {flat[2 * row], flat[2 * row + 1], 0};
         memcpy(source->points[row], point, sizeof point);
     }
+    if (source->tracks && source->tracks->image.name)
+        tracks_follow(source, source->columns[source->column_count - 1].data);
+    source->loaded = source->first;
     return WEFT_OK;
 }
 
@@ -83,7 +131,8 @@ weft_status export_scan(export_source *source,
     for (source->first = 0; source->first < rows; source->first += source->count) {
         int64_t left = rows - source->first;
         source->count = left < source->block_rows ? left : source->block_rows;
-        WEFT_TRY(read_block(source));
+        if (source->loaded != source->first)
+            WEFT_TRY(read_block(source));
         WEFT_TRY(visit(source, data));
     }
     return WEFT_OK;
@@ -135,15 +184,31 @@ void export_print_point(FILE *out, const double point[3])
         fprintf(out, " %s", real_format(point[axis]).text);
 }
 
-weft_status export_text(export_source *source, const char *path,
-                        weft_status (*write)(export_source *source, FILE *out))
+export_cell export_cell_of(const weft_box *box)
+{
+    export_cell cell = {{0, 0, -0.5},
+                        {{1, 0, 0}, {box->tilt[0], 1, 0}, {box->tilt[1], box->tilt[2], 1}}};
+    for (int axis = 0; axis < box->dimensions; axis++) {
+        cell.origin[axis] = box->lower[axis];
+        cell.edges[axis][axis] = box->upper[axis] - box->lower[axis];
+    }
+    return cell;
+}
+
+bool export_is_tilted(const export_source *source)
+{
+    const weft_box *box = source->table->box;
+    return box && (box->tilt[0] != 0 || box->tilt[1] != 0 || box->tilt[2] != 0);
+}
+
+weft_status export_text(export_frames *frames, const char *path, export_visit write)
 {
     FILE *out = fopen(path, "w");
-    weft_status status = out ? write(source, out) : WEFT_OK;
+    weft_status status = out ? frames->each(frames, write, out) : WEFT_OK;
     bool failed = !out || ferror(out);
     failed = (out && fclose(out) != 0) || failed;
     if (failed && status == WEFT_OK)
-        return weft_fail(source->context, WEFT_ERROR_FILE, "cannot write %s: %s", source->name,
+        return weft_fail(frames->context, WEFT_ERROR_FILE, "cannot write %s: %s", frames->name,
                          strerror(errno));
     return status;
 }

@@ -247,9 +247,14 @@ static void write_header(const export_source *source, const data_file *file)
     fputc('\n', out);
     for (int axis = 0; axis < 3; axis++)
         write_bounds(file, source->table->box, axis);
+    if (export_is_tilted(source)) {
+        const double *tilt = source->table->box->tilt;
+        fprintf(out, "%s %s %s xy xz yz\n", real_format(tilt[0]).text, real_format(tilt[1]).text,
+                real_format(tilt[2]).text);
+    }
 }
 
-static weft_status write_data(export_source *source, FILE *out)
+static weft_status write_data(export_source *source, void *out)
 {
     const weft_file_field *mass =
         weft_file_field_find(weft_file_describe(source->file)->values, "mass");
@@ -278,7 +283,7 @@ static weft_status write_data(export_source *source, FILE *out)
     return WEFT_OK;
 }
 
-weft_status export_lammps(export_source *source, const char *path)
+weft_status export_lammps(export_frames *frames, const char *path)
 {
-    return export_text(source, path, write_data);
+    return export_text(frames, path, write_data);
 }

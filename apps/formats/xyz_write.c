@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,21 +49,21 @@ static weft_status check_names(const export_source *source)
     return WEFT_OK;
 }
 
-/* A two-dimensional box gets a thickness of 1. */
+static void write_numbers(FILE *out, const char *key, const double *numbers, int count)
+{
+    fprintf(out, "%s=", key);
+    for (int i = 0; i < count; i++)
+        fprintf(out, "%c%s", i ? ' ' : '"', real_format(numbers[i]).text);
+    fputs("\" ", out);
+}
+
 static void write_box(FILE *out, const weft_box *box)
 {
-    double lengths[3] = {1, 1, 1}, origin[3] = {0, 0, -0.5};
-    char periodic[3] = {'F', 'F', 'F'};
-    for (int axis = 0; axis < box->dimensions; axis++) {
-        lengths[axis] = box->upper[axis] - box->lower[axis];
-        origin[axis] = box->lower[axis];
-        periodic[axis] = box->open[axis] ? 'F' : 'T';
-    }
-    fprintf(out, "Lattice=\"%s 0 0 0 %s 0 0 0 %s\" ", real_format(lengths[0]).text,
-            real_format(lengths[1]).text, real_format(lengths[2]).text);
-    fprintf(out, "Origin=\"%s %s %s\" ", real_format(origin[0]).text, real_format(origin[1]).text,
-            real_format(origin[2]).text);
-    fprintf(out, "pbc=\"%c %c %c\" ", periodic[0], periodic[1], periodic[2]);
+    export_cell cell = export_cell_of(box);
+    write_numbers(out, "Lattice", (const double *)cell.edges, 9);
+    write_numbers(out, "Origin", cell.origin, 3);
+    fprintf(out, "pbc=\"%c %c %c\" ", "TF"[box->open[0]], "TF"[box->open[1]],
+            "TF"[box->open[2] || box->dimensions == 2]);
 }
 
 static const export_column *find_vector(const export_source *source, const char *name,
@@ -136,7 +137,7 @@ static void write_properties(const export_source *source, const frame *f)
             f->momenta ? ":momenta:R:3:masses:R:1" : "", f->forces ? ":forces:R:3" : "");
 }
 
-static weft_status write_frame(export_source *source, FILE *out)
+static weft_status write_frame(export_source *source, void *out)
 {
     WEFT_TRY(check_names(source));
     const weft_file_info *info = weft_file_describe(source->file);
@@ -155,7 +156,10 @@ static weft_status write_frame(export_source *source, FILE *out)
     if (source->table->box)
         write_box(out, source->table->box);
     write_properties(source, &f);
-    fprintf(out, " step=%" PRId64 "\n", info->step);
+    fprintf(out, " step=%" PRId64, info->step);
+    if (!isnan(source->time))
+        fprintf(out, " time=%s", real_format(source->time).text);
+    fputc('\n', out);
     weft_status status = export_value(source, masses, WEFT_F64, (void **)&f.type_masses);
     if (status == WEFT_OK)
         status = export_scan(source, write_rows, &f);
@@ -163,7 +167,7 @@ static weft_status write_frame(export_source *source, FILE *out)
     return status;
 }
 
-weft_status export_xyz(export_source *source, const char *path)
+weft_status export_xyz(export_frames *frames, const char *path)
 {
-    return export_text(source, path, write_frame);
+    return export_text(frames, path, write_frame);
 }
