@@ -96,6 +96,9 @@ endif
 script_tests += tests/test_particles.py
 script_tests += tests/test_molecules.py
 script_tests += tests/test_lj.py
+script_tests += tests/test_boxes.py
+check_PROGRAMS += tests/poiseuille
+kernel_sources += tests/poiseuille.c
 script_tests += tests/test_granular.py
 EXTRA_DIST += tests/lammps_runs.py tests/polymers.py
 script_tests += tests/test_sir.py

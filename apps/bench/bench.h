@@ -80,6 +80,7 @@ weft_status bench_dpd(bench_run *run);
 weft_status bench_dpd_huge(bench_run *run);
 weft_status bench_dilute(bench_run *run);
 weft_status bench_melt(bench_run *run);
+weft_status bench_boxes(bench_run *run);
 weft_status bench_lj(bench_run *run);
 weft_status bench_circles(bench_run *run);
 weft_status bench_emulated(bench_run *run);

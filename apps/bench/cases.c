@@ -44,6 +44,7 @@ const bench_case bench_cases[] = {
     {"step-dpd", ANYWHERE(bench_dpd), "the default fluid, large and small"},
     {"step-dilute", ANYWHERE(bench_dilute), "dpd at a density of 1e-4, and its memory"},
     {"step-melt", ANYWHERE(bench_melt), "dpd with chains of ten beads, beside the fluid"},
+    {"step-box", ANYWHERE(bench_boxes), "dpd and lj in changing boxes, beside fixed ones"},
     {"step-lj", ANYWHERE(bench_lj), "the default Lennard-Jones liquid, large and small"},
     {"step-circles", ANYWHERE(bench_circles), "steps 11 to 210 of circles"},
     {"step-emulated", ANYWHERE(bench_emulated), "dpd on one rank that emulates one of 4,096"},

@@ -85,6 +85,34 @@ weft_status bench_lj(bench_run *run)
     return report_liquid(run, 32000, run->on_gpu ? 5000 : 200);
 }
 
+/* The changes are gentle, so that the number of pairs stays that of the fixed box. */
+static weft_status report_boxes(bench_run *run, timed_run fixed, const char *pressure)
+{
+    const char *const changes[] = {"shear=0.01", "strain.x=0.0001", pressure};
+    timed_run changing = fixed;
+    WEFT_TRY(time_model(run, &fixed));
+    for (size_t i = 0; i < sizeof changes / sizeof *changes; i++) {
+        timed_run job = changing;
+        job.settings = (const char *const[]){changes[i], NULL};
+        WEFT_TRY(time_model(run, &job));
+        bench_row row = row_of(&job);
+        row.peer = "fixed box";
+        row.peer_seconds = fixed.seconds;
+        row.agrees = weft_abs_f64(job.observed[0] / fixed.observed[0] - 1) < 0.1;
+        WEFT_TRY(bench_report(run, &row, "%s step, %" PRId64 ", %s", job.model->name, job.rows,
+                              changes[i]));
+    }
+    return WEFT_OK;
+}
+
+weft_status bench_boxes(bench_run *run)
+{
+    timed_run job = fluid(run, run->on_gpu ? 4000000 : 32000, 500, 200);
+    WEFT_TRY(report_boxes(run, job, "target_pressure=23.66"));
+    job.model = &lj_model;
+    return report_boxes(run, job, "target_pressure=0.5");
+}
+
 weft_status bench_circles(bench_run *run)
 {
     timed_run job = {.model = &circles_model,
