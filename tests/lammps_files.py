@@ -74,6 +74,8 @@ def read_with_lammps(path, style, settings=None):
     state.update(position=atoms[:, -6:-3], image=atoms[:, -3:], velocity=moving[:, 1:4])
     bounds = [row[:2] for row in found["header"] if row[-1] in ("xhi", "yhi", "zhi")]
     state["box"] = np.array(bounds, float).T
+    tilts = [row[:3] for row in found["header"] if row[-1] == "yz"]
+    state["tilt"] = np.array(tilts[0] if tilts else [0, 0, 0], float)
     if style == "sphere":
         radius = state["radius"] = state.pop("diameter") / 2
         state["mass"] = state.pop("density") * np.where(radius > 0, 4 / 3 * np.pi * radius**3, 1)
@@ -95,6 +97,7 @@ def read_with_h5py(path):
         state = {name: data[...] for name, data in table.items() if name != "position_raw"}
         state.setdefault("image", np.zeros(state["position"].shape))
         state["box"] = np.array([table.attrs["box_lower"], table.attrs["box_upper"]])
+        state["tilt"] = table.attrs.get("box_tilt", np.zeros(3))
         if "values/mass" in file:
             state["masses"] = file["values/mass"][...].ravel()
         for name in set(TERMS) & set(tables):
@@ -109,13 +112,15 @@ def assert_same(ours, theirs):
         assert (ours.pop("masses") == 1).all()
     assert ours.keys() == theirs.keys(), (sorted(ours), sorted(theirs))
     lower, upper = theirs["box"]
-    length, slack = upper - lower, 1e-12 * np.abs(theirs["box"]).max()
+    edges, slack = np.diag(upper - lower), 1e-12 * np.abs(theirs["box"]).max()
+    edges[np.tril_indices(3, -1)] = theirs["tilt"]
     position = theirs.pop("position")
     turns = ours["image"] - theirs.pop("image")
-    on_face = np.minimum(position - lower, upper - position) <= slack
+    along = (position - lower) @ np.linalg.inv(edges)
+    on_face = np.minimum(along, 1 - along) * (upper - lower) <= slack
     assert not turns[~on_face].any(), "image"
-    assert np.abs(ours["position"] + turns * length - position).max() <= slack, "position"
+    assert np.abs(ours["position"] + turns @ edges - position).max() <= slack, "position"
     for name, data in theirs.items():
-        exact = name not in ("mass", "masses", "box")  # lmp rounds these or computes them
+        exact = name not in ("mass", "masses", "box", "tilt")  # lmp rounds these or computes them
         assert ours[name].shape == data.shape, name
         assert np.allclose(ours[name], data, rtol=0 if exact else 1e-14, atol=0), name

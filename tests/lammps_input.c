@@ -286,7 +286,7 @@ static const char *const mistakes[][2] = {
     {"t\n3 atom\n", "in:2: '3 atom' is not a header line"},
     {"t\n2000 atom types\n", "from 1 to 1024, not '2000'"},
     {HEAD "4 atoms\n", "in:7: a second 'atoms' line"},
-    {HEAD "0 0.5 0 xy xz yz\n", "in:7: the box is tilted"},
+    {"t\n8 1 0 avec\n", "in:2: the box is a general triclinic one"},
     {HEAD "2 ellipsoids\n", "in:7: the file has ellipsoids"},
     {"id,x,y,z\n1,0.5,0.5,0.5\n", "in:2: this looks like a CSV file"},
     {"name;x\nC;0,5\n", "in:2: this looks like a CSV file"},

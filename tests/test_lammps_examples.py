@@ -27,7 +27,7 @@ SAMPLE = [
 ]
 # Refusals that are right, because the file has what weft has no place for, or a misprint.
 OBSTACLES = re.compile(
-    r"the box is tilted|cannot read the atom style '[^']*'|the file has \w+, which weft cannot read"
+    r"cannot read the atom style '[^']*'|the file has \w+, which weft cannot read"
     r"|cannot read a section '[^']*'|a mass must be a finite number, not '1\.1\.728'"
 )
 

@@ -24,6 +24,29 @@ LIBRARY_OWNED = {
     for name in "context_info field file_field file_info file_table series_info space_info "
     "timers_info value".split()
 }
+# What compiled kernels read. They say which layout they expect, and 0.1's is refused.
+KERNELS_OWN = {f"weft_{name}" for name in ("scope", "neighbourhood", "grid", "frame")}
+OLD_BINARY = """
+#include <stdio.h>
+#include <weft.h>
+#include <weft/scope.h>
+weft_status old_scope_get(weft_table *, weft_table *, void *) __asm__("weft_scope_get");
+int main(void)
+{
+    weft_context *context;
+    weft_table *table;
+    weft_context_options options = {.size = sizeof options, .device = WEFT_DEVICE_CPU};
+    weft_kernel kernel = {.layout = 2, .name = "old"};
+    char scope[3552];
+    if (weft_context_create(MPI_COMM_WORLD, &options, &context) ||
+        weft_table_open(context, "rows", NULL, &table))
+        return 1;
+    puts(weft_launch(table, &kernel) ? weft_error(context) : "launched");
+    puts(old_scope_get(table, NULL, scope) ? weft_error(context) : "filled in");
+    weft_context_destroy(context);
+    return 0;
+}
+"""
 
 
 @functools.lru_cache(maxsize=None)
@@ -102,6 +125,8 @@ def layout_conditions(line):
     unset. weft_loaded may not, since the library fills in all of it."""
     struct, size, *members = line.split()
     old = {name: place for name, *place in (member.split(":") for member in members)}
+    if struct in KERNELS_OWN:
+        return
     for name, (offset, length) in old.items():
         yield f"offsetof({struct}, {name}) == {offset}"
         yield f"sizeof((({struct} *)0)->{name}) == {length}"
@@ -113,6 +138,13 @@ def layout_conditions(line):
     assert present >= old.keys(), struct
     for name in present - old.keys():
         yield f"offsetof({struct}, {name}) >= {size}"
+
+
+def test_kernels_that_were_compiled_for_the_release_ask_to_be_rebuilt():
+    Path("old.c").write_text(OLD_BINARY)
+    installation.run("cc", "old.c", *installation.link_flags(), "-o", "old")
+    said = installation.run("./old").stdout.splitlines()
+    assert len(said) == 2 and all(line.endswith("rebuild it") for line in said), said
 
 
 def test_public_structs_keep_their_layout():

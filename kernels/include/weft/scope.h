@@ -7,7 +7,7 @@
 #include <weft/frame.h>
 #include <weft/types.h>
 
-#define WEFT_SCOPE_LAYOUT 2
+#define WEFT_SCOPE_LAYOUT 3
 
 /* A row's fate is one byte: its children in the low bits, and whether it dies. */
 #define WEFT_BIRTHS_MAX 127
