@@ -207,7 +207,7 @@ static void draws_follow_the_streams(weft_context *context)
 static void positions_read_in_box_units(weft_context *context)
 {
     for (int bits = 32; bits <= 64; bits += 32) {
-        weft_box box = {sizeof box, 3, bits, {-5, 0, 2}, {5, 1, 9}, {false, true, false}, 0};
+        weft_box box = {sizeof box, 3, bits, {-5, 0, 2}, {5, 1, 9}, .open = {false, true, false}};
         double given[3] = {-4.3, -2.7, 8.1}, stored[3];
         weft_table *table;
         CHECK_OK(weft_table_open(context, NULL, NULL, &table));
