@@ -18,6 +18,7 @@ pkginclude_HEADERS += kernels/include/weft/sweep.h
 pkginclude_HEADERS += kernels/include/weft/cells.h
 pkginclude_HEADERS += kernels/include/weft/chain.h
 pkginclude_HEADERS += kernels/include/weft/frame.h
+pkginclude_HEADERS += kernels/include/weft/listing.h
 pkginclude_HEADERS += kernels/include/weft/names.h
 pkginclude_HEADERS += kernels/include/weft/scope.h
 pkginclude_HEADERS += kernels/include/weft/tally.h
@@ -45,12 +46,15 @@ libweft_la_SOURCES += kernels/curve.h
 libweft_la_SOURCES += kernels/space.h
 libweft_la_SOURCES += kernels/backend.h
 libweft_la_SOURCES += kernels/balance.h
+libweft_la_SOURCES += kernels/embedded.h
+nodist_libweft_la_SOURCES += kernels/embedded.c
 libweft_la_SOURCES += kernels/expr.h
 libweft_la_SOURCES += kernels/expr/compute.c
 libweft_la_SOURCES += kernels/expr/scalar.h
 libweft_la_SOURCES += kernels/key_index.h
 libweft_la_SOURCES += kernels/keys.h
 libweft_la_SOURCES += kernels/mix.h
+libweft_la_SOURCES += kernels/module.h
 libweft_la_SOURCES += kernels/random.h
 libweft_la_SOURCES += kernels/rows.h
 libweft_la_SOURCES += kernels/search.h
@@ -72,6 +76,9 @@ libweft_la_SOURCES += kernels/cpu/views.c
 libweft_la_SOURCES += kernels/cpu/backend.c
 libweft_la_SOURCES += kernels/cpu/balance.c
 libweft_la_SOURCES += kernels/cpu/clones.h
+libweft_la_SOURCES += kernels/cpu/compiler.c
+libweft_la_SOURCES += kernels/cpu/compiler.h
+libweft_la_SOURCES += kernels/cpu/module.c
 libweft_la_SOURCES += kernels/cpu/device.c
 libweft_la_SOURCES += kernels/cpu/expr.c
 libweft_la_SOURCES += kernels/cpu/pair_draws.c
@@ -102,7 +109,6 @@ libweft_la_SOURCES += kernels/cuda/expr_compile.c
 libweft_la_SOURCES += kernels/cuda/expr_compile.h
 libweft_la_SOURCES += kernels/cuda/expr_loops.cuh
 libweft_la_SOURCES += kernels/cuda/expr_source.c
-nodist_libweft_la_SOURCES += kernels/cuda/embedded.c
 libweft_la_SOURCES += kernels/cuda/keys.cuh
 libweft_la_SOURCES += kernels/cuda/random.cu
 libweft_la_SOURCES += kernels/cuda/rows.cu
@@ -118,11 +124,11 @@ libweft_la_SOURCES += kernels/cuda/table.cu
 libweft_la_SOURCES += kernels/cuda/tally.cu
 endif
 
-# The text of the headers that NVRTC needs.
+# The text of the headers that code needs when it is compiled at run time.
 embedded_headers = $(filter kernels/%,$(pkginclude_HEADERS)) $(mathinclude_HEADERS) \
 	kernels/expr/scalar.h kernels/cuda/expr_loops.cuh
-kernels/cuda/embedded.c: kernels/cuda/embed.sh $(embedded_headers)
+kernels/embedded.c: kernels/embed.sh $(embedded_headers)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	$(SHELL) $< $(srcdir) $(embedded_headers) >$@.new && mv $@.new $@
-CLEANFILES += kernels/cuda/embedded.c
-EXTRA_DIST += kernels/cuda/embed.sh
+CLEANFILES += kernels/embedded.c
+EXTRA_DIST += kernels/embed.sh

@@ -93,6 +93,7 @@ struct weft_backend {
     const struct weft_search_ops *search;
     const struct weft_join_ops *join;
     const struct weft_scan_ops *scan;
+    const struct weft_module_ops *module;
 };
 
 extern const weft_backend weft_cpu_backend;

@@ -11,6 +11,7 @@ pkginclude_HEADERS += lib/include/weft/lammps.h
 pkginclude_HEADERS += lib/include/weft/join.h
 pkginclude_HEADERS += lib/include/weft/launch.h
 pkginclude_HEADERS += lib/include/weft/links.h
+pkginclude_HEADERS += lib/include/weft/module.h
 pkginclude_HEADERS += lib/include/weft/random.h
 pkginclude_HEADERS += lib/include/weft/records.h
 pkginclude_HEADERS += lib/include/weft/run.h
@@ -172,6 +173,13 @@ libweft_la_SOURCES += lib/launch/release_0_1.c
 libweft_la_SOURCES += lib/launch/steps.c
 libweft_la_SOURCES += lib/launch/turnover.c
 libweft_la_SOURCES += lib/launch/turnover.h
+
+# module
+libweft_la_SOURCES += lib/module/cache.c
+libweft_la_SOURCES += lib/module/listings.c
+libweft_la_SOURCES += lib/module/module.c
+libweft_la_SOURCES += lib/module/module.h
+libweft_la_SOURCES += lib/module/source.c
 
 # files/checkpoint
 libweft_la_SOURCES += lib/files/checkpoint/capture.c

@@ -15,6 +15,8 @@ AC_SUBST([EXACT_NVCCFLAGS],
 dnl Below -O3, GCC would not unroll a kernel's loops over three axes.
 AC_SUBST([KERNEL_CFLAGS])
 WEFT_TRY_LINK([-Werror -fpeel-loops], [], [], [], [KERNEL_CFLAGS=-fpeel-loops], [])
+AC_DEFINE_UNQUOTED([KERNEL_OPTIONS], ["$EXACT_CFLAGS $KERNEL_CFLAGS"],
+  [What the C compiler is given for kernels that are compiled at run time.])
 
 AC_SUBST([WARNING_CFLAGS], ["-Wall -Wextra"])
 AC_SUBST([WARNING_NVCCFLAGS], ["-Xcompiler=-Wall"])

@@ -1,5 +1,5 @@
 # WEFT_CHECK_SYSTEM
-# Threads, zlib, libdeflate and libm, in SYSTEM_LIBS.
+# Threads, zlib, libdeflate, libdl and libm, in SYSTEM_LIBS.
 AC_DEFUN([WEFT_CHECK_SYSTEM], [
 AC_MSG_CHECKING([for POSIX threads])
 WEFT_TRY_LINK([], [-lpthread], [#include <pthread.h>], [return pthread_join(pthread_self(), 0);],
@@ -15,5 +15,5 @@ WEFT_TRY_LINK([], [-ldeflate], [#include <libdeflate.h>], [return libdeflate_crc
   [AC_MSG_RESULT([yes])],
   [AC_MSG_ERROR([libdeflate was not found: install libdeflate-dev, or set CPPFLAGS and LDFLAGS])])
 
-AC_SUBST([SYSTEM_LIBS], ["-ldeflate -lz -lpthread -lm"])
+AC_SUBST([SYSTEM_LIBS], ["-ldeflate -lz -lpthread -ldl -lm"])
 ])

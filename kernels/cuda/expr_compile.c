@@ -1,6 +1,8 @@
 /* Compiling with NVRTC. The result is machine code, which even a driver older than NVRTC loads. */
 #include "kernels/cuda/expr_compile.h"
 
+#include "kernels/embedded.h"
+
 #include <nvrtc.h>
 #include <stdlib.h>
 

@@ -26,10 +26,6 @@ void weft_expr_write_source(FILE *out, const weft_program *program);
 /* Compiles for worker->architecture. The caller frees *cubin. */
 weft_status weft_expr_cubin(weft_worker *worker, const weft_program *program, void **cubin);
 
-/* The headers that kernels include, as the build embeds them. */
-extern const int weft_embedded_count;
-extern const char *const weft_embedded_names[], *const weft_embedded_texts[];
-
 WEFT_END_C
 
 #endif

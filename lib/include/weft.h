@@ -18,6 +18,7 @@
 #include <weft/lammps.h>
 #include <weft/launch.h>
 #include <weft/links.h>
+#include <weft/module.h>
 #include <weft/random.h>
 #include <weft/records.h>
 #include <weft/run.h>

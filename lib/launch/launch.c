@@ -228,10 +228,14 @@ static weft_status build_scope(weft_scope *scope, weft_table *table, weft_table 
 
 static weft_status check_kernel(weft_context *context, const weft_kernel *kernel)
 {
-    if (kernel && kernel->layout == WEFT_SCOPE_LAYOUT)
-        return WEFT_OK;
-    return weft_fail(context, WEFT_ERROR_ARGUMENT,
-                     "the kernel is missing, or was compiled for another release: rebuild it");
+    if (!kernel || kernel->layout != WEFT_SCOPE_LAYOUT)
+        return weft_fail(context, WEFT_ERROR_ARGUMENT,
+                         "the kernel is missing, or was compiled for another release: rebuild it");
+    if (context->worker.ops->on_host && !kernel->on_cpu)
+        return weft_fail(context, WEFT_ERROR_ARGUMENT,
+                         "the kernel '%s' is from a GPU's module, and this context runs on the CPU",
+                         kernel->name);
+    return WEFT_OK;
 }
 
 weft_status weft_launch(weft_table *table, const weft_kernel *kernel)

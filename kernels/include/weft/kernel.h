@@ -17,6 +17,7 @@
 #define WEFT_KERNEL_H
 
 #include <weft/chain.h>
+#include <weft/listing.h>
 #include <weft/partners.h>
 #include <weft/step.h>
 #include <weft/step_launch.h>
@@ -120,6 +121,7 @@ WEFT_INLINE weft_thread weft_thread_of(const weft_scope *scope, int64_t row)
 
 #define WEFT_KERNEL(name, k)                                                                       \
     WEFT_ENTRIES(name, k, weft_kernel, 0)                                                          \
+    WEFT_LISTING(name, WEFT_LISTED_PLAIN)                                                          \
     const weft_kernel name = {WEFT_SCOPE_LAYOUT, #name, name##_on_cpu, name##_on_wide_cpu,         \
                               WEFT_GPU_ENTRY(name)};                                               \
     WEFT_INLINE void name##_for_row(weft_thread *k)
@@ -127,6 +129,7 @@ WEFT_INLINE weft_thread weft_thread_of(const weft_scope *scope, int64_t row)
 /* Defines `const weft_step_kernel name`, whose neighbours show the struct T: see <weft/step.h>. */
 #define WEFT_STEP_KERNEL(name, k, T)                                                               \
     WEFT_ENTRIES(name, k, weft_step_kernel, WEFT_VIEW_BYTES(T))                                    \
+    WEFT_STEP_LISTING(name, T)                                                                     \
     const weft_step_kernel name = {                                                                \
         {WEFT_SCOPE_LAYOUT, #name, name##_on_cpu, name##_on_wide_cpu, WEFT_GPU_ENTRY(name)},       \
         8 * sizeof(weft_fixed),                                                                    \

@@ -1,12 +1,12 @@
 #!/bin/sh
 # usage: embed.sh ROOT HEADER...
-# Prints C that holds the text of each header, under the name that it is included by, so that NVRTC
-# needs no file at run time.
+# Prints C that holds the text of each header, under the name that it is included by, so that
+# compiling at run time needs no installed file.
 set -eu
 cd "$1"
 shift
 
-echo '#include "kernels/cuda/expr_compile.h"'
+echo '#include "kernels/embedded.h"'
 echo "const int weft_embedded_count = $#;"
 echo 'const char *const weft_embedded_names[] = {'
 for header; do
