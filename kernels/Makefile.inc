@@ -110,6 +110,10 @@ libweft_la_SOURCES += kernels/cuda/expr_compile.h
 libweft_la_SOURCES += kernels/cuda/expr_loops.cuh
 libweft_la_SOURCES += kernels/cuda/expr_source.c
 libweft_la_SOURCES += kernels/cuda/keys.cuh
+libweft_la_SOURCES += kernels/cuda/module.cu
+libweft_la_SOURCES += kernels/cuda/module_compile.c
+libweft_la_SOURCES += kernels/cuda/module_compile.h
+libweft_la_SOURCES += kernels/cuda/standard.cuh
 libweft_la_SOURCES += kernels/cuda/random.cu
 libweft_la_SOURCES += kernels/cuda/rows.cu
 libweft_la_SOURCES += kernels/cuda/rows_tile.cuh
@@ -126,7 +130,7 @@ endif
 
 # The text of the headers that code needs when it is compiled at run time.
 embedded_headers = $(filter kernels/%,$(pkginclude_HEADERS)) $(mathinclude_HEADERS) \
-	kernels/expr/scalar.h kernels/cuda/expr_loops.cuh
+	kernels/expr/scalar.h kernels/cuda/expr_loops.cuh kernels/cuda/standard.cuh
 kernels/embedded.c: kernels/embed.sh $(embedded_headers)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	$(SHELL) $< $(srcdir) $(embedded_headers) >$@.new && mv $@.new $@

@@ -5,6 +5,7 @@
 
 #include "kernels/join.h"
 #include "kernels/links.h"
+#include "kernels/module.h"
 #include "kernels/random.h"
 #include "kernels/rows.h"
 #include "kernels/scan.h"
@@ -33,4 +34,5 @@ const weft_backend weft_cuda_backend = {
     .search = &weft_cuda_search_ops,
     .join = &weft_cuda_join_ops,
     .scan = &weft_cuda_scan_ops,
+    .module = &weft_cuda_module_ops,
 };

@@ -213,45 +213,80 @@ WEFT_INLINE void weft_bin_sum(const weft_thread *k, weft_query query, int64_t bi
 /* WEFT_BINS_KERNEL is WEFT_KERNEL, with the same results, for a kernel that does little but
  * WEFT_BIN_SUM. On a GPU, a block of a plain launch then takes many rows, and first gathers the
  * sums of tallies with a quantum and up to WEFT_BLOCK_BINS bins in shared memory. */
-#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
+#ifdef __CUDACC__
 
 #define WEFT_BINS_BLOCK 512
 
+/* A GPU's thread has no other use for `batch`, so there it says that the block has sums. */
+template <void (*for_row)(weft_thread *)> WEFT_INLINE void weft_run_on_bins(const weft_scope &scope)
+{
+    weft_thread thread = weft_thread_of(&scope, 0);
+    thread.batch = (struct weft_batch *)&scope;
+    weft_block_sums_open();
+    for (thread.row = blockIdx.x * WEFT_BINS_BLOCK + threadIdx.x; thread.row < scope.count;
+         thread.row += gridDim.x * WEFT_BINS_BLOCK)
+        for_row(&thread);
+    weft_block_sums_close();
+}
+
+#endif
+
+#if defined(__CUDACC_RTC__)
+
+#define WEFT_BINS_KERNEL(name, k)                                                                  \
+    WEFT_INLINE void name##_for_row(weft_thread *k);                                               \
+    WEFT_ROW_ENTRIES(name, WEFT_LISTED_BINS)                                                       \
+    WEFT_NAMED_ENTRY(weft_bins_of_##name, __launch_bounds__(WEFT_BINS_BLOCK), weft_scope,          \
+                     weft_run_on_bins<name##_for_row>)                                             \
+    WEFT_INLINE void name##_for_row(weft_thread *k)
+
+#elif defined(__CUDACC__)
+
+static inline bool weft_may_gather_bins(const weft_scope *scope)
+{
+    return !scope->around.tiles && !scope->list && !scope->skip;
+}
+
 /* How many blocks of a kernel the GPU holds at once; 0 if it cannot run one. */
-template <auto kernel> static int weft_resident_blocks(int threads)
+static inline int weft_count_resident_blocks(const void *kernel, int device)
+{
+    int each = 0, multiprocessors = 0;
+    cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, WEFT_BINS_BLOCK,
+                                                  sizeof(weft_block_sums));
+    cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
+    return each * multiprocessors;
+}
+
+template <auto kernel> static int weft_resident_blocks(void)
 {
     static thread_local int asked = -1, blocks;
-    int device = -1, each = 0, multiprocessors = 0;
+    int device = -1;
     cudaGetDevice(&device);
     if (device != asked) {
-        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads,
-                                                      sizeof(weft_block_sums));
-        cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device);
-        blocks = each * multiprocessors;
+        blocks = weft_count_resident_blocks((const void *)kernel, device);
         asked = device;
     }
     return blocks;
 }
 
-template <auto kernel>
-static int weft_launch_bins(int threads, int (*ordinary)(const weft_scope *, void *),
-                            const weft_scope *scope, void *stream)
+static inline weft_shape weft_bins_shape(const weft_scope *scope, int resident_blocks)
 {
-    bool plain = !scope->around.tiles && !scope->list && !scope->skip;
-    int64_t most = plain ? weft_resident_blocks<kernel>(threads) : 0;
+    int64_t needed = (scope->count + WEFT_BINS_BLOCK - 1) / WEFT_BINS_BLOCK;
+    return {(unsigned)(needed < resident_blocks ? needed : resident_blocks), WEFT_BINS_BLOCK,
+            sizeof(weft_block_sums)};
+}
+
+template <auto kernel>
+static int weft_launch_bins(int (*ordinary)(const weft_scope *, void *), const weft_scope *scope,
+                            void *stream)
+{
+    int most = weft_may_gather_bins(scope) ? weft_resident_blocks<kernel>() : 0;
     if (!most)
         return ordinary(scope, stream);
-    int64_t needed = (scope->count + threads - 1) / threads;
-    cudaLaunchConfig_t launch = {(unsigned)(needed < most ? needed : most),
-                                 (unsigned)threads,
-                                 sizeof(weft_block_sums),
-                                 (cudaStream_t)stream,
-                                 nullptr,
-                                 0};
+    cudaLaunchConfig_t launch = weft_configuration(weft_bins_shape(scope, most), stream, nullptr);
     return cudaLaunchKernelEx(&launch, kernel, *scope);
 }
 
-/* A GPU's thread has no other use for `batch`, so there it says that the block has sums. */
 #define WEFT_BINS_KERNEL(name, k)                                                                  \
     WEFT_INLINE void name##_for_row(weft_thread *k);                                               \
     WEFT_KERNEL(name##_ordinary, k)                                                                \
@@ -261,18 +296,11 @@ static int weft_launch_bins(int threads, int (*ordinary)(const weft_scope *, voi
     static __global__ void __launch_bounds__(WEFT_BINS_BLOCK)                                      \
         name##_kernel(const __grid_constant__ weft_scope scope)                                    \
     {                                                                                              \
-        weft_thread thread = weft_thread_of(&scope, 0);                                            \
-        thread.batch = (struct weft_batch *)&scope;                                                \
-        weft_block_sums_open();                                                                    \
-        for (thread.row = blockIdx.x * WEFT_BINS_BLOCK + threadIdx.x; thread.row < scope.count;    \
-             thread.row += gridDim.x * WEFT_BINS_BLOCK)                                            \
-            name##_for_row(&thread);                                                               \
-        weft_block_sums_close();                                                                   \
+        weft_run_on_bins<name##_for_row>(scope);                                                   \
     }                                                                                              \
     extern "C" int name##_on_gpu(const weft_scope *scope, void *stream)                            \
     {                                                                                              \
-        return weft_launch_bins<name##_kernel>(WEFT_BINS_BLOCK, name##_ordinary_on_gpu, scope,     \
-                                               stream);                                            \
+        return weft_launch_bins<name##_kernel>(name##_ordinary_on_gpu, scope, stream);             \
     }                                                                                              \
     WEFT_INLINE void name##_for_row(weft_thread *k)
 

@@ -5,14 +5,40 @@
 
 #include <weft/portable.h>
 
-#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
+#ifdef __CUDACC__
 
 /* A kernel for weft_chain starts with this. Afterwards all is as after an ordinary launch. */
 WEFT_INLINE void weft_chain_wait(void)
 {
 #if __CUDA_ARCH__ >= 900
-    cudaGridDependencySynchronize();
+    asm volatile("griddepcontrol.wait;" ::: "memory");
 #endif
+}
+
+#endif
+
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
+
+struct weft_shape {
+    dim3 blocks;
+    unsigned threads;
+    size_t shared_bytes;
+};
+
+static inline cudaLaunchAttribute weft_chain_attribute(void)
+{
+    cudaLaunchAttribute early = {};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    return early;
+}
+
+/* `attribute` may be null. */
+static inline cudaLaunchConfig_t weft_configuration(weft_shape shape, void *stream,
+                                                    cudaLaunchAttribute *attribute)
+{
+    return {shape.blocks,         shape.threads, shape.shared_bytes,
+            (cudaStream_t)stream, attribute,     attribute != nullptr};
 }
 
 /* Only code that was compiled for sm_90 or later has that wait, whichever GPU it runs on. */
@@ -31,14 +57,11 @@ template <auto kernel> static bool weft_chain_allowed(void)
 }
 
 template <auto kernel, class... Arguments>
-static cudaError_t weft_chain_with(dim3 blocks, unsigned threads, size_t shared_bytes, void *stream,
-                                   const Arguments &...arguments)
+static cudaError_t weft_chain_with(weft_shape shape, void *stream, const Arguments &...arguments)
 {
-    cudaLaunchAttribute early = {};
-    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-    early.val.programmaticStreamSerializationAllowed = 1;
-    cudaLaunchConfig_t launch = {
-        blocks, threads, shared_bytes, (cudaStream_t)stream, &early, weft_chain_allowed<kernel>()};
+    cudaLaunchAttribute early = weft_chain_attribute();
+    cudaLaunchConfig_t launch =
+        weft_configuration(shape, stream, weft_chain_allowed<kernel>() ? &early : nullptr);
     return cudaLaunchKernelEx(&launch, kernel, arguments...);
 }
 
@@ -46,7 +69,7 @@ template <auto kernel, class... Arguments>
 static cudaError_t weft_chain(unsigned blocks, unsigned threads, void *stream,
                               const Arguments &...arguments)
 {
-    return weft_chain_with<kernel>(blocks, threads, 0, stream, arguments...);
+    return weft_chain_with<kernel>({blocks, threads, 0}, stream, arguments...);
 }
 
 #endif

@@ -38,25 +38,72 @@ WEFT_INLINE weft_thread weft_thread_of(const weft_scope *scope, int64_t row)
 #define WEFT_BLOCKS_AT_ONCE 1
 #endif
 
-#define WEFT_KERNEL(name, k)                                                                       \
-    WEFT_INLINE void name##_for_row(weft_thread *k);                                               \
-    template <int dimensions>                                                                      \
-    static __global__ void __launch_bounds__(WEFT_BLOCK, WEFT_BLOCKS_AT_ONCE)                      \
-        name##_kernel(const __grid_constant__ weft_scope scope)                                    \
+#define WEFT_ROWS_BOUNDS __launch_bounds__(WEFT_BLOCK, WEFT_BLOCKS_AT_ONCE)
+
+template <void (*for_row)(weft_thread *), int dimensions>
+WEFT_INLINE void weft_run_on_rows(const weft_scope &scope)
+{
+    weft_chain_wait();
+    int64_t item = (int64_t)blockIdx.x * WEFT_BLOCK + threadIdx.x;
+    weft_thread thread = weft_thread_in(&scope, 0, dimensions);
+    if (item < scope.count && weft_thread_aim(&thread, item))
+        for_row(&thread);
+}
+
+#ifdef __CUDACC_RTC__
+
+/* The library finds these entries by their names, and launches them as nvcc's host code would. */
+#define WEFT_NAMED_ENTRY(entry, bounds, Scope, ...)                                                \
+    extern "C" __global__ void bounds entry(const __grid_constant__ Scope scope)                   \
     {                                                                                              \
-        weft_chain_wait();                                                                         \
-        int64_t item = (int64_t)blockIdx.x * WEFT_BLOCK + threadIdx.x;                             \
-        weft_thread thread = weft_thread_in(&scope, 0, dimensions);                                \
-        if (item < scope.count && weft_thread_aim(&thread, item))                                  \
-            name##_for_row(&thread);                                                               \
+        __VA_ARGS__(scope);                                                                        \
+    }
+
+#define WEFT_ROW_ENTRIES(name, kind)                                                               \
+    WEFT_LISTING(name, kind)                                                                       \
+    WEFT_NAMED_ENTRY(weft_rows_2_##name, WEFT_ROWS_BOUNDS, weft_scope,                             \
+                     weft_run_on_rows<name##_for_row, 2>)                                          \
+    WEFT_NAMED_ENTRY(weft_rows_3_##name, WEFT_ROWS_BOUNDS, weft_scope,                             \
+                     weft_run_on_rows<name##_for_row, 3>)
+
+#define WEFT_STEP_ENTRIES(name, T)                                                                 \
+    WEFT_STEP_LISTING(name, T)                                                                     \
+    WEFT_NAMED_ENTRY(weft_rows_2_##name, WEFT_LISTS_BOUNDS, weft_step_scope,                       \
+                     weft_run_on_lists<name##_step, 2>)                                            \
+    WEFT_NAMED_ENTRY(weft_rows_3_##name, WEFT_LISTS_BOUNDS, weft_step_scope,                       \
+                     weft_run_on_lists<name##_step, 3>)                                            \
+    WEFT_NAMED_ENTRY(weft_cells_2_##name, WEFT_CELLS_BOUNDS, weft_step_scope,                      \
+                     weft_run_on_cells<name##_step, 2>)                                            \
+    WEFT_NAMED_ENTRY(weft_cells_3_##name, WEFT_CELLS_BOUNDS, weft_step_scope,                      \
+                     weft_run_on_cells<name##_step, 3>)
+
+#else
+
+#define WEFT_ROW_ENTRIES(name, kind)                                                               \
+    template <int dimensions>                                                                      \
+    static __global__ void WEFT_ROWS_BOUNDS name##_kernel(                                         \
+        const __grid_constant__ weft_scope scope)                                                  \
+    {                                                                                              \
+        weft_run_on_rows<name##_for_row, dimensions>(scope);                                       \
     }                                                                                              \
     extern "C" int name##_on_gpu(const weft_scope *scope, void *stream)                            \
     {                                                                                              \
-        unsigned blocks = (unsigned)((scope->count + WEFT_BLOCK - 1) / WEFT_BLOCK);                \
         return scope->frame.dimensions == 2                                                        \
-                   ? weft_chain<name##_kernel<2>>(blocks, WEFT_BLOCK, stream, *scope)              \
-                   : weft_chain<name##_kernel<3>>(blocks, WEFT_BLOCK, stream, *scope);             \
-    }                                                                                              \
+                   ? weft_chain_with<name##_kernel<2>>(weft_rows_shape(scope), stream, *scope)     \
+                   : weft_chain_with<name##_kernel<3>>(weft_rows_shape(scope), stream, *scope);    \
+    }
+
+#define WEFT_STEP_ENTRIES(name, T)                                                                 \
+    extern "C" int name##_on_gpu(const weft_scope *scope, void *stream)                            \
+    {                                                                                              \
+        return weft_step_launch<name##_step>(*(const weft_step_scope *)scope, stream);             \
+    }
+
+#endif
+
+#define WEFT_KERNEL(name, k)                                                                       \
+    WEFT_INLINE void name##_for_row(weft_thread *k);                                               \
+    WEFT_ROW_ENTRIES(name, WEFT_LISTED_PLAIN)                                                      \
     WEFT_INLINE void name##_for_row(weft_thread *k)
 
 #define WEFT_STEP_KERNEL(name, k, T)                                                               \
@@ -64,17 +111,14 @@ WEFT_INLINE weft_thread weft_thread_of(const weft_scope *scope, int64_t row)
     namespace                                                                                      \
     {                                                                                              \
     struct name##_step {                                                                           \
-        static constexpr uint32_t view_bytes = WEFT_VIEW_BYTES(T);                                 \
+        static constexpr uint32_t view_bytes = WEFT_VIEW_BYTES(T), windows = WEFT_WINDOWS;         \
         WEFT_INLINE void run(weft_thread *thread)                                                  \
         {                                                                                          \
             name##_for_row(thread);                                                                \
         }                                                                                          \
     };                                                                                             \
     }                                                                                              \
-    extern "C" int name##_on_gpu(const weft_scope *scope, void *stream)                            \
-    {                                                                                              \
-        return weft_step_launch<name##_step>(*(const weft_step_scope *)scope, stream);             \
-    }                                                                                              \
+    WEFT_STEP_ENTRIES(name, T)                                                                     \
     WEFT_INLINE void name##_for_row(weft_thread *k)
 
 #else

@@ -5,7 +5,7 @@
 #include <weft/portable.h>
 
 typedef enum weft_listed_kind {
-    WEFT_LISTED_PLAIN,
+    WEFT_LISTED_PLAIN = 1, /* a listing of zeros would take no room in the code */
     WEFT_LISTED_BINS,
     WEFT_LISTED_STEP
 } weft_listed_kind;

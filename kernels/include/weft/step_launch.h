@@ -1,31 +1,41 @@
 /* The GPU's kernels around a step kernel's body, and how they are launched. Include
- * <weft/kernel.h>. `Step` has the body as `run`, and the size of its views. */
+ * <weft/kernel.h>. `Step` has the body as `run`, the size of its views, and WEFT_WINDOWS. */
 #ifndef WEFT_STEP_LAUNCH_H
 #define WEFT_STEP_LAUNCH_H
 
 #include <weft/chain.h>
 #include <weft/neighbours.h>
 
-#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
+#ifdef __CUDACC__
 
 /* Define it first to make nvcc fit so many blocks of a step kernel on a multiprocessor. */
 #ifndef WEFT_STEP_BLOCKS_AT_ONCE
 #define WEFT_STEP_BLOCKS_AT_ONCE (sizeof(weft_real) == 4 ? 5 : 3)
 #endif
 
+#define WEFT_LISTS_BOUNDS                                                                          \
+    __launch_bounds__(WEFT_BLOCK, WEFT_STEP_BLOCKS_AT_ONCE *WEFT_STEP_THREADS / WEFT_BLOCK)
+#define WEFT_CELLS_BOUNDS __launch_bounds__(WEFT_STEP_THREADS, WEFT_STEP_BLOCKS_AT_ONCE)
+
+/* The shared memory of a block that does not stage its rows. */
+WEFT_FUNCTION constexpr size_t weft_unstaged_bytes(uint32_t windows)
+{
+    return sizeof(weft_stage) + (windows + 1) * sizeof(weft_window) * WEFT_STEP_THREADS;
+}
+
 template <class Step>
 WEFT_INLINE weft_thread weft_step_thread(const weft_step_scope &step, int dimensions)
 {
     static_assert(Step::view_bytes <= WEFT_VIEW_BYTES_MAX, "the shown struct is too large");
+    static_assert(weft_unstaged_bytes(Step::windows) <= 48 * 1024,
+                  "WEFT_WINDOWS is too large for a step kernel");
     weft_thread thread = weft_thread_in(&step.scope, 0, dimensions);
     thread.view_bytes = Step::view_bytes;
     return thread;
 }
 
 template <class Step, int dimensions>
-static __global__ void __launch_bounds__(WEFT_BLOCK,
-                                         WEFT_STEP_BLOCKS_AT_ONCE *WEFT_STEP_THREADS / WEFT_BLOCK)
-    weft_step_on_lists(const __grid_constant__ weft_step_scope step)
+WEFT_INLINE void weft_run_on_lists(const weft_step_scope &step)
 {
     weft_chain_wait();
     weft_thread thread = weft_step_thread<Step>(step, dimensions);
@@ -36,8 +46,7 @@ static __global__ void __launch_bounds__(WEFT_BLOCK,
 }
 
 template <class Step, int dimensions>
-static __global__ void __launch_bounds__(WEFT_STEP_THREADS, WEFT_STEP_BLOCKS_AT_ONCE)
-    weft_step_on_cells(const __grid_constant__ weft_step_scope step)
+WEFT_INLINE void weft_run_on_cells(const weft_step_scope &step)
 {
     weft_chain_wait();
     weft_thread thread = weft_step_thread<Step>(step, dimensions);
@@ -67,6 +76,30 @@ static __global__ void __launch_bounds__(WEFT_STEP_THREADS, WEFT_STEP_BLOCKS_AT_
     }
 }
 
+#endif
+
+#if defined(__CUDACC__) && !defined(__CUDACC_RTC__)
+
+template <class Step, int dimensions>
+static __global__ void WEFT_LISTS_BOUNDS
+weft_step_on_lists(const __grid_constant__ weft_step_scope step)
+{
+    weft_run_on_lists<Step, dimensions>(step);
+}
+
+template <class Step, int dimensions>
+static __global__ void WEFT_CELLS_BOUNDS
+weft_step_on_cells(const __grid_constant__ weft_step_scope step)
+{
+    weft_run_on_cells<Step, dimensions>(step);
+}
+
+/* A thread for each row: on kept lists, and in an ordinary kernel. */
+static inline weft_shape weft_rows_shape(const weft_scope *scope)
+{
+    return {(unsigned)((scope->count + WEFT_BLOCK - 1) / WEFT_BLOCK), WEFT_BLOCK, 0};
+}
+
 /* The widest part whose own rows and staged rows are likely to fit, or 0 if blocks would idle.
  * A narrow part would copy more rows than it gains from. */
 static inline uint32_t weft_part_width(const weft_step_scope &step, uint32_t view_bytes)
@@ -87,28 +120,31 @@ static inline uint32_t weft_part_width(const weft_step_scope &step, uint32_t vie
     return 0;
 }
 
+/* Also sets the scope's part_width and per_line. */
+static inline weft_shape weft_cells_shape(weft_step_scope *step, uint32_t view_bytes,
+                                          uint32_t windows)
+{
+    dim3 blocks((unsigned)((step->scope.count + WEFT_STEP_THREADS - 1) / WEFT_STEP_THREADS));
+    size_t bytes = weft_unstaged_bytes(windows);
+    step->part_width = weft_part_width(*step, view_bytes);
+    if (step->part_width) {
+        step->per_line = 65536 / (step->part_width + 2) + 1;
+        const unsigned most = 65535, layers = (step->tiles + most - 1) / most;
+        blocks = dim3((WEFT_TILE_X + step->part_width - 1) / step->part_width,
+                      (step->tiles + layers - 1) / layers, layers);
+        bytes = bytes > WEFT_STAGE_BYTES ? bytes : WEFT_STAGE_BYTES;
+    }
+    return {blocks, WEFT_STEP_THREADS, bytes};
+}
+
 template <class Step, int dimensions>
 static int weft_step_launch_in(weft_step_scope step, void *stream)
 {
-    const size_t window_bytes = sizeof(weft_window) * WEFT_STEP_THREADS;
-    dim3 blocks((unsigned)((step.scope.count + WEFT_STEP_THREADS - 1) / WEFT_STEP_THREADS));
     if (step.kept)
-        return weft_chain_with<weft_step_on_lists<Step, dimensions>>(
-            dim3((unsigned)((step.scope.count + WEFT_BLOCK - 1) / WEFT_BLOCK)), WEFT_BLOCK, 0,
-            stream, step);
-    static_assert(sizeof(weft_stage) + (WEFT_WINDOWS + 1) * window_bytes <= 48 * 1024,
-                  "WEFT_WINDOWS is too large for a step kernel");
-    size_t bytes = sizeof(weft_stage) + (WEFT_WINDOWS + 1) * window_bytes;
-    step.part_width = weft_part_width(step, Step::view_bytes);
-    if (step.part_width) {
-        step.per_line = 65536 / (step.part_width + 2) + 1;
-        const unsigned most = 65535, layers = (step.tiles + most - 1) / most;
-        blocks = dim3((WEFT_TILE_X + step.part_width - 1) / step.part_width,
-                      (step.tiles + layers - 1) / layers, layers);
-        bytes = bytes > WEFT_STAGE_BYTES ? bytes : WEFT_STAGE_BYTES;
-    }
-    return weft_chain_with<weft_step_on_cells<Step, dimensions>>(blocks, WEFT_STEP_THREADS, bytes,
-                                                                 stream, step);
+        return weft_chain_with<weft_step_on_lists<Step, dimensions>>(weft_rows_shape(&step.scope),
+                                                                     stream, step);
+    weft_shape shape = weft_cells_shape(&step, Step::view_bytes, Step::windows);
+    return weft_chain_with<weft_step_on_cells<Step, dimensions>>(shape, stream, step);
 }
 
 template <class Step> static int weft_step_launch(const weft_step_scope &step, void *stream)
