@@ -31,6 +31,10 @@ c_tests += tests/steps_exact_f64
 kernel_sources += tests/steps_exact_f64.c
 c_tests += tests/links
 kernel_sources += tests/links.c
+c_tests += tests/module
+tests_module_SOURCES = tests/module.c tests/module_f64.c
+kernel_sources += tests/module.c tests/module_f64.c
+EXTRA_DIST += tests/module_kernels.h tests/module_text.h
 c_tests += tests/curve
 c_tests += tests/widths
 c_tests += tests/space
@@ -81,6 +85,8 @@ include tests/promise/Makefile.inc
 if HAVE_CUDA
 c_tests += tests/expr_cubin
 tests_expr_cubin_LDFLAGS = -static
+c_tests += tests/module_cubin
+tests_module_cubin_LDFLAGS = -static
 c_tests += tests/rotate
 tests_rotate_SOURCES = tests/rotate.cu
 # This check needs optimised code, whatever the environment asks of nvcc.
@@ -111,6 +117,7 @@ EXTRA_DIST += tests/install/names.c
 EXTRA_DIST += tests/models.py
 script_tests += tests/test_install.py
 EXTRA_DIST += tests/installation.py tests/install/fragments.h tests/install/kernel.c tests/install/plain.c
+EXTRA_DIST += tests/install/text.c
 script_tests += tests/test_run_loop.py
 script_tests += tests/test_run_recovery.py
 script_tests += tests/test_run_mishaps.py
