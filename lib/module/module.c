@@ -148,31 +148,40 @@ static weft_status start(weft_context *context, const char *text, const weft_mod
     return weft_source_of(context, text, &(*module)->source);
 }
 
+/* Collective. Gives the context's module of the same source, or else completes and attaches `made`.
+ */
+static weft_status finish(weft_context *context, const weft_module_options *options, offer *offers,
+                          weft_module *made, weft_module **module)
+{
+    *module = find_module(context, made->source);
+    if (*module)
+        return WEFT_OK;
+    WEFT_TRY(share_code(context, options, offers, made));
+    WEFT_TRY(weft_agree(context, load(context, made)));
+    made->attachment = (weft_attachment){context->attachments, destroy};
+    context->attachments = &made->attachment;
+    *module = made;
+    return WEFT_OK;
+}
+
 weft_status weft_module_compile(weft_context *context, const char *text,
                                 const weft_module_options *options, weft_module **module)
 {
     weft_module_options chosen;
     weft_module *made = NULL;
     offer *offers = NULL;
-    weft_status status = start(context, text, options, &chosen, &made);
-    if (status == WEFT_OK)
-        status = weft_host_alloc(context, (size_t)context->ranks, sizeof *offers, &offers);
-    status = weft_agree_on(context, status, "the text of their kernels",
-                           status == WEFT_OK ? mix_text(0, text) : 0);
-    *module = status == WEFT_OK ? find_module(context, made->source) : NULL;
-    if (status == WEFT_OK && !*module)
-        status = share_code(context, &chosen, offers, made);
-    if (status == WEFT_OK && !*module)
-        status = weft_agree(context, load(context, made));
+    *module = NULL;
+    weft_status own = start(context, text, options, &chosen, &made);
+    if (own == WEFT_OK)
+        own = weft_host_alloc(context, (size_t)context->ranks, sizeof *offers, &offers);
+    weft_status status =
+        weft_agree_on(context, own, "the text of their kernels", text ? mix_text(0, text) : 0);
+    if (status == WEFT_OK && made && offers)
+        status = finish(context, &chosen, offers, made, module);
     free(offers);
-    if (status != WEFT_OK || *module) {
+    if (*module != made)
         release(context, made);
-        return status;
-    }
-    made->attachment = (weft_attachment){context->attachments, destroy};
-    context->attachments = &made->attachment;
-    *module = made;
-    return WEFT_OK;
+    return status;
 }
 
 static const weft_step_kernel *find_kernel(const weft_module *module, const char *name, bool step)
