@@ -25,6 +25,8 @@ dnl Unless this is given, tests/launch looks for one each time: the modules may 
 AC_ARG_VAR([PYTHON], [Python 3 with NumPy and h5py, for the tests])
 
 AC_CONFIG_FILES([Makefile weft.pc:lib/weft.pc.in])
+AC_CONFIG_FILES([weftConfig.cmake:apps/cmake/weftConfig.cmake.in])
+AC_CONFIG_FILES([weftConfigVersion.cmake:apps/cmake/weftConfigVersion.cmake.in])
 AC_CONFIG_FILES([weftcc:apps/weftcc.in], [chmod +x weftcc])
 AC_CONFIG_FILES([tests/launch], [chmod +x tests/launch])
 AC_OUTPUT

@@ -8,6 +8,11 @@ weft_SOURCES += apps/main.c
 dist_bin_SCRIPTS += apps/scripts/weft-plot
 dist_bin_SCRIPTS += apps/scripts/weft-scaling
 
+# The CMake package
+cmakedir = $(libdir)/cmake/weft
+cmake_DATA = weftConfig.cmake weftConfigVersion.cmake
+dist_cmake_SCRIPTS = apps/cmake/launcher
+
 # Commands
 weft_SOURCES += apps/commands/key.c
 weft_SOURCES += apps/commands/key.h

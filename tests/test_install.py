@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import harness
+import models
 from installation import STRICT, installed, link_flags, pkg_config, run
 
 PROGRAMS = harness.SOURCE / "tests" / "install"
@@ -111,6 +112,72 @@ def test_weftcc_does_not_overwrite_a_source():
     for options in [], ["-c"]:
         assert "overwrite" in run("weftcc", *options, "plain.c", "-o", "plain.c", status=2).stderr
     assert Path("plain.c").read_bytes() == (PROGRAMS / "plain.c").read_bytes()
+
+
+def test_kernels_from_text_pass_the_audit():
+    run("cc", *STRICT, PROGRAMS / "text.c", *link_flags(), "-o", "walk")
+    home = {"WEFT_CACHE": "", "XDG_CACHE_HOME": "", "HOME": os.getcwd()}
+    assert "the audit found nothing" in run("./walk", "--steps", 3, "--audit", env=home).stderr
+    assert len(list(Path(".cache/weft").iterdir())) == 1
+
+
+def cmake_project(*lines):
+    """Writes a project, and returns the command that configures it with a moved installation."""
+    if not shutil.which("cmake"):
+        raise harness.Skip("needs cmake")
+    prefix = Path("moved weft").resolve()
+    shutil.copytree(installed("weft.h")[0].parent.parent, prefix, symlinks=True)
+    Path("my model/my headers").mkdir(parents=True)
+    opening = "cmake_minimum_required(VERSION 3.20)", "project(model C)"
+    Path("my model/CMakeLists.txt").write_text("\n".join([*opening, *lines, ""]))
+    package = next(prefix.rglob("weftConfig.cmake")).parent
+    return ["cmake", "-S", "my model", "-B", "my build", f"-Dweft_DIR={package}"]
+
+
+def check_cmake(generator, source, *more):
+    """Builds a program from `source` and a file that weftcc would refuse."""
+    configure = cmake_project(
+        "find_package(weft 0.2 REQUIRED)",
+        "add_executable(model promotes.c)",
+        'weft_add_kernels(model "the kernels.c")',
+        'target_include_directories(model PRIVATE "my headers")',
+        "target_link_libraries(model weft::weft)",
+        *more,
+    )
+    Path("my model/promotes.c").write_text("float half(float x) { return x * 0.1 + 1; }\n")
+    Path("my model/the kernels.c").write_text(f'#include "rows.h"\n{source.read_text()}')
+    Path("my model/my headers/rows.h").write_text("#define ROWS 3\n")
+    harness.run([*configure, "-G", generator])
+    assert "kernels.c" in cmake_build()
+    assert "kernels.c" not in cmake_build()
+
+
+def cmake_build():
+    return harness.run(["cmake", "--build", "my build"], env={"MAKEFLAGS": ""}).stdout
+
+
+def test_cmake_builds_the_flock_with_make():
+    check_cmake("Unix Makefiles", harness.SOURCE / "examples" / "flock.c")
+    sections = run("readelf", "-SW", "my build/model").stdout
+    assert (".nv_fatbin" in sections) == harness.BUILT_WITH_CUDA
+    models.check_recorded("flock", models.unbroken(Path("my build/model").resolve())[0])
+
+
+def test_cmake_follows_headers_with_ninja():
+    if not shutil.which("ninja"):
+        raise harness.Skip("needs ninja")
+    quickly = 'set_source_files_properties("the kernels.c" PROPERTIES COMPILE_OPTIONS --cpu-only)'
+    check_cmake("Ninja", PROGRAMS / "kernel.c", quickly)
+    no_gpu = {"CUDA_VISIBLE_DEVICES": ""}
+    assert harness.run(["my build/model"], env=no_gpu).stdout == "14\n"
+    Path("my model/my headers/rows.h").write_text("#define ROWS 4\n")
+    cmake_build()
+    assert harness.run(["my build/model"], env=no_gpu).stdout == "30\n"
+
+
+def test_cmake_refuses_an_older_weft():
+    said = harness.run(cmake_project("find_package(weft 99 REQUIRED)"), status=1).stderr
+    assert f"version: {pkg_config('--modversion')[0]}" in said
 
 
 def test_every_header_is_installed():
