@@ -119,6 +119,7 @@ libweft_la_SOURCES += lib/space/inquiry.c
 libweft_la_SOURCES += lib/space/kept.c
 libweft_la_SOURCES += lib/space/kept.h
 libweft_la_SOURCES += lib/space/load.c
+libweft_la_SOURCES += lib/space/packing.c
 libweft_la_SOURCES += lib/space/partition.c
 libweft_la_SOURCES += lib/space/partners.c
 libweft_la_SOURCES += lib/space/partners.h
