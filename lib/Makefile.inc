@@ -18,6 +18,7 @@ pkginclude_HEADERS += lib/include/weft/run.h
 pkginclude_HEADERS += lib/include/weft/scan.h
 pkginclude_HEADERS += lib/include/weft/search.h
 pkginclude_HEADERS += lib/include/weft/sort.h
+EXTRA_DIST += lib/include/weft/private.h
 pkginclude_HEADERS += lib/include/weft/space.h
 pkginclude_HEADERS += lib/include/weft/table.h
 pkginclude_HEADERS += lib/include/weft/timers.h

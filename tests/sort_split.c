@@ -3,6 +3,8 @@
 #include "lib/state/table.h"
 #include "tests/keys.h"
 
+#include <weft/private.h>
+
 typedef enum arrangement {
     SHUFFLED,
     ASCENDING,

@@ -1,6 +1,8 @@
 /* The sort across ranks, with the same number of pairs on each, beside one rank's local sort. */
 #include "apps/bench/bench.h"
 
+#include <weft/private.h>
+
 /* Each value is a copy of its key, which shows whether they stay together. */
 typedef struct ranks_sort {
     weft_context *context;

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <weft/expr.h>
+#include <weft/private.h>
 
 /* Numbers that the key names: a dataset, or one member of a compound dataset. */
 typedef struct operand {

@@ -9,6 +9,7 @@
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <weft/private.h>
 
 enum {
     NAMES_LISTED = 20,

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <weft/private.h>
 
 enum {
     COPY_BYTES = 1 << 22

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <weft/private.h>
 
 enum {
     VTK_VERTEX = 1,

@@ -14,6 +14,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <weft/private.h>
 
 #define MARK "weft_log" /* an attribute of the file: its version */
 

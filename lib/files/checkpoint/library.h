@@ -8,6 +8,7 @@
 #include "lib/base/context.h"
 
 #include <hdf5.h>
+#include <weft/private.h>
 
 #define WEFT_CRC_ATTRIBUTE "crc32"
 

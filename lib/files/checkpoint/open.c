@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <weft/private.h>
 
 static bool mentions(const weft_h5_guard *guard, const char *words)
 {

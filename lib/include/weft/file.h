@@ -66,20 +66,6 @@ WEFT_API const weft_file_field *weft_file_field_find(const weft_file_table *tabl
 WEFT_API weft_status weft_file_read(weft_file *file, const weft_file_field *field, weft_type type,
                                     int64_t first, int64_t count, void *host);
 
-typedef enum weft_hdf5_mode {
-    WEFT_HDF5_READ = 0,
-    WEFT_HDF5_UPDATE,
-    WEFT_HDF5_CREATE /* replaces any file */
-} weft_hdf5_mode;
-
-/* Local. For a program that calls the same HDF5 library as weft: opens any HDF5 file as weft does,
- * without the lock that some cluster file systems refuse. `file` gets an hid_t for H5Fclose. */
-WEFT_API weft_status weft_hdf5_open(weft_context *context, const char *path, weft_hdf5_mode mode,
-                                    int64_t *file);
-
-/* Local. Like weft_fail, with "cannot VERB 'NAME': " and why the latest call of HDF5 failed. */
-WEFT_API weft_status weft_hdf5_fail(weft_context *context, const char *verb, const char *name);
-
 WEFT_END_C
 
 #endif

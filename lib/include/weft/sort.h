@@ -43,12 +43,6 @@ WEFT_API weft_status weft_sort_local(weft_context *context, const weft_keys *key
 WEFT_API weft_status weft_sort(weft_context *context, const weft_keys *keys, void *sorted,
                                const weft_sort_options *options, int64_t capacity, int64_t *count);
 
-/* Local; waits, then queues the last part. For timing: does the work of one rank in a weft_sort
- * among `ranks` imagined ones that all have keys like these, and communicates nothing. The keys are
- * bare, of type u32 or u64. The result is that of weft_sort_local. */
-WEFT_API weft_status weft_sort_rehearse(weft_context *context, const weft_keys *keys, void *sorted,
-                                        const weft_sort_options *options, int ranks);
-
 /* Collective; waits. Sorts the rows by a field of width 1, and splits them evenly in blocks of the
  * table's granule. */
 WEFT_API weft_status weft_table_sort(weft_table *table, const char *field);

@@ -5,6 +5,7 @@
 #include "lib/keys/sort/split.h"
 
 #include <inttypes.h>
+#include <weft/private.h>
 
 typedef struct extent {
     uintptr_t start;
