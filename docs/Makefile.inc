@@ -3,6 +3,7 @@ dist_man_MANS = docs/weft.1
 nobase_dist_doc_DATA = README.md
 nobase_dist_doc_DATA += docs/api.md
 nobase_dist_doc_DATA += docs/architecture.md
+nobase_dist_doc_DATA += docs/boxes.md
 nobase_dist_doc_DATA += docs/building.md
 nobase_dist_doc_DATA += docs/checkpoint-format.md
 nobase_dist_doc_DATA += docs/checkpoints.md
@@ -28,6 +29,7 @@ nobase_dist_doc_DATA += docs/sort-commands.md
 nobase_dist_doc_DATA += docs/steps.md
 nobase_dist_doc_DATA += docs/tallies.md
 nobase_dist_doc_DATA += docs/tutorial.md
+nobase_dist_doc_DATA += docs/upgrading.md
 
 # What those pages link to, besides the examples.
 nobase_doc_DATA = LICENSE

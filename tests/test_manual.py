@@ -50,13 +50,19 @@ def test_the_examples_of_links_and_joins_compile() -> None:
         harness.run(["weftcc", "-Wall", "-Werror", "-c", "whole.c"], env=harness.install()[1])
 
 
+def test_the_examples_of_boxes_compile() -> None:
+    opening = "#include <weft.h>\n#include <weft/kernel.h>\n"
+    Path("boxes.c").write_text(opening + "".join(blocks("boxes.md", "c")))
+    run("weftcc", *STRICT, "-fsyntax-only", "boxes.c")
+
+
 def test_the_example_of_tallies_compiles() -> None:
     Path("poor.c").write_text(*blocks("tallies.md", "c"))
     run("weftcc", *STRICT, "-c", "poor.c")
 
 
 def test_the_example_of_step_kernels_keeps_the_promise() -> None:
-    Path("discs.c").write_text(*blocks("steps.md", "c"))
+    Path("discs.c").write_text("".join(blocks("steps.md", "c")).replace("#endif\n", "") + "#endif\n")
     run("weftcc", *STRICT, "discs.c", "-o", "discs")
     start = run("./discs", "--steps", 0).stdout
     whole = run("./discs", "--steps", 20).stdout

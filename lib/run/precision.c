@@ -50,7 +50,7 @@ weft_status weft_precision_review(weft_run *run)
         weft_run_notice(run,
                         "warning: %.0f%% of the rows make moves of under %d times the resolution "
                         "of their positions, which rounding distorts or loses: see \"Resolution\" "
-                        "in kernels.md",
+                        "in boxes.md",
                         100 * fmin(share, 1), WEFT_SMALL_MOVE);
     return WEFT_OK;
 }
