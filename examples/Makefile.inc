@@ -2,6 +2,7 @@
 # them against the installed library.
 exampledir = $(docdir)/examples
 dist_example_DATA =
+dist_example_DATA += examples/dam_break.c
 dist_example_DATA += examples/epidemic.c
 dist_example_DATA += examples/flock.c
 dist_example_DATA += examples/granular.c

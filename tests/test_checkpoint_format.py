@@ -92,9 +92,26 @@ def test_every_attribute_and_dataset_is_covered():
 
 def test_newer_formats_are_refused_by_name_and_optional_features_pass():
     assert "format version 2" in convert(edited("a.h5", format_version=2), status=1).stderr
-    assert "features 0x4" in convert(edited("b.h5", True, required_features=4), status=1).stderr
+    assert "features 0x8" in convert(edited("b.h5", True, required_features=8), status=1).stderr
     result = convert(edited("c.h5", True, optional_features=4, numerics_version=77, later=1.5))
     assert "numerics version 77" in result.stdout
+
+
+def test_a_tilt_is_a_required_feature_and_leans_the_raw_positions():
+    edges = np.array([[4, 0, 0], [1, 5, 0], [-1.5, 2, 6]])
+    lower, fractions = np.array([-1, 2, 3]), np.random.default_rng(4).uniform(0.01, 0.99, (9, 3))
+    with h5py.File("plain.h5", "w") as file:
+        table = file.create_group("tables/leaning")
+        table.attrs.update(box_lower=lower, box_upper=lower + [4, 5, 6], box_tilt=[1, -1.5, 2])
+        table["position"] = lower + fractions @ edges
+    convert("plain.h5")
+    with h5py.File("out.h5") as file:
+        table = file["tables/leaning"]
+        assert file.attrs["required_features"] == 4 and "cell_heights" not in table.attrs
+        assert table.attrs["box_tilt"].tolist() == [1, -1.5, 2]
+        raw = table["position_raw"][:] / 2**32
+        assert np.abs(raw - fractions).max() < 2**-32
+        assert np.abs(table["position"][:] - (lower + raw @ edges)).max() < 1e-14
 
 
 def test_links_are_a_required_feature_even_where_they_are_only_carried_along():

@@ -117,6 +117,72 @@ def test_doubtful_files_are_refused():
         refused(f"{line} in.csv", message)
 
 
+def legend_of(axes):
+    return [text.get_text().strip() for text in axes.get_legend().get_texts()]
+
+
+def test_a_log_goes_by_its_time_and_a_tensor_shares_two_panels():
+    parts = "xx yy zz xy xz yz".split()
+    header = ",".join(["step", "time", "heat_xy", *(f"pressure_{part}" for part in parts)])
+    Path("log.csv").write_text(f"{header}\n0,0,9,1,2,3,4,5,6\n7,0.5,8,11,12,13,14,15,16\n")
+    heat, normal, shear = figure("log log.csv").axes
+    assert (heat.get_title("left"), shear.get_xlabel()) == ("heat_xy", "time")
+    assert legend_of(normal) + legend_of(shear) == parts
+    drawn = [points(line) for line in [*normal.lines, *shear.lines]]
+    assert drawn == [[(0, value), (0.5, value + 10)] for value in range(1, 7)]
+    assert points(figure("log log.csv --column time").axes[0].lines[0]) == [(0, 0), (7, 0.5)]
+    (axes,) = figure("log log.csv --column pressure_xy --against heat_xy").axes
+    assert points(axes.lines[0]) == [(9, 4), (8, 14)]
+    Path("old.csv").write_text(LOG)
+    assert figure("log log.csv old.csv").axes[-1].get_xlabel() == "step"
+    refused("log old.csv --against time", "no column 'time'")
+
+
+def test_a_sweep_gets_a_line_for_each_member():
+    runs.toy("--sweep", "speed=1:20", "--steps", 2, "--log-every", 1, "--output", "out")
+    (axes,) = figure("log out/log.csv --column total").axes
+    expected = [[(step / 10, 55 + step * speed) for step in range(3)] for speed in range(1, 21)]
+    assert [points(line) for line in axes.lines] == expected
+    assert len({tuple(line.get_color()) for line in axes.lines}) == 20
+    names = legend_of(axes)
+    assert (len(names), names[0], names[-1]) == (12, "speed=1", "speed=20")
+    assert [axes.get_title("left") for axes in figure("log out/log.csv").axes] == ["total", "pair"]
+
+
+def test_arrays_are_averaged_and_drawn_at_their_places():
+    numpy, h5py = harness.need("numpy"), harness.need("h5py")
+    line = ["run", "dpd", "--particles", 200, "--steps", 6, "--log-every", 2, "--output", "out"]
+    for setting in "types=2", "rdf=4", "rdf.range=2", "profile=100":
+        line += ["--set", setting]
+    harness.weft(line, backend="cpu")
+    drawn = figure("arrays out/log.h5 --from 1 --to 4").axes
+    panels = {axes.get_title("left").removesuffix(": mean of steps 2 to 4"): axes for axes in drawn}
+    with h5py.File("out/log.h5") as file:
+        logged = {name: file[name][1:3] for name in file}
+    assert set(panels) == set(logged) - {"step", "rdf.at", "profile.at"}
+    assert panels["rdf.g"].lines[0].get_xdata().tolist() == [0.25, 0.75, 1.25, 1.75]
+    assert numpy.allclose(panels["rdf.g"].lines[0].get_ydata(), logged["rdf.g"].mean(axis=0))
+    pairs = panels["rdf.g_by_type"]
+    assert legend_of(pairs) == ["types 1 and 1", "types 1 and 2", "types 2 and 2"]
+    assert numpy.allclose(pairs.lines[2].get_ydata(), logged["rdf.g_by_type"][:, 1, 1].mean(axis=0))
+    flow, velocity = panels["profile.velocity"], numpy.ma.masked_invalid(logged["profile.velocity"])
+    assert legend_of(flow) == ["x", "y", "z"] and velocity.mask.sum(axis=0).tolist()[2].count(1)
+    mean = velocity.mean(axis=0).filled(numpy.nan)
+    assert numpy.allclose([line.get_ydata() for line in flow.lines], mean, equal_nan=True)
+    assert numpy.allclose(flow.lines[0].get_xdata(), logged["profile.at"][0])
+
+    with h5py.File("own.h5", "w") as file:
+        file.attrs["weft_log"] = 1
+        file.update(step=[5], cases=[[3.0, 1]], wide=numpy.zeros((1, 300, 2)))
+    (axes,) = figure("arrays own.h5 --array cases").axes
+    assert (axes.get_title("left"), points(axes.lines[0])) == ("cases: step 5", [(0, 3), (1, 1)])
+    refused("arrays own.h5", "'wide' would take over 256 lines")
+    refused("arrays own.h5 --array g", "no array 'g'; it has: cases, wide")
+    refused("arrays own.h5 --from 6", "its steps run from 5 to 5")
+    refused(f"arrays {runs.checkpoint('out', 6)}", "is not a run's log.h5")
+    refused("arrays out/log.csv", "not an HDF5 file")
+
+
 def write_table(position, box=None, **fields):
     with harness.need("h5py").File("in.h5", "w") as file:
         table = file.create_group("tables/particles")
@@ -146,6 +212,19 @@ def test_a_slice_shows_the_front_of_its_slab():
     write_table([[-3.0, 1], [5, 2]])
     axes = figure("slice in.h5").axes[0]
     assert (axes.get_title("left"), axes.get_xlim()) == ("2 particles", (-3, 5))
+
+
+def test_a_slice_of_a_tilted_box_shows_true_images_within_its_outline():
+    write_table([[11, 3, 0.5], [3, 1.5, 9.5], [-1, 4.5, 9.8], [6, 2, 5]], [10, 4, 10])
+    with harness.need("h5py").File("in.h5", "a") as file:
+        file["tables/particles"].attrs["box_tilt"] = [2, -4, 1]
+    axes = figure("slice in.h5 --at 0 --thickness 2").axes[0]
+    assert axes.collections[0].get_offsets().tolist() == [[7, 0.5], [3, 3.5], [11, 3]]
+    assert axes.patches[0].get_xy().tolist()[:4] == [[0, 0], [10, 0], [12, 4], [2, 4]]
+    assert axes.get_xlim() == (0, 12)
+    axes = figure("slice in.h5 --axis y --at 0 --thickness 2.5").axes[0]
+    assert axes.collections[0].get_offsets().tolist() == [[9, 0.5], [-3, 9.8]]
+    assert axes.get_xlim() == (-4, 10)
 
 
 def test_a_slice_never_holds_the_whole_table():

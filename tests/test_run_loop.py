@@ -94,7 +94,11 @@ MISTAKES = [
     ("--output a --time-limit 0", "--time-limit takes a time"),
     ("--resume", "--resume needs --output"),
     ("--time-limit 1h", "--time-limit needs --output"),
-    ("--output a --snapshot-fields x", "--snapshot-fields needs --snapshot-every"),
+    ("--snapshot-fields x", "--snapshot-fields needs --output"),
+    ("--snapshot-period 1", "--snapshot-period needs --output"),
+    ("--until -1", "--until takes a simulated time from 0 up, not '-1'"),
+    ("--until 10s", "not '10s'"),
+    ("--log-period nan", "--log-period takes a simulated time"),
     ("--input a --particles 3", "--input or --particles, not both"),
     ("--device gpu", "--device takes auto, cpu or cuda, not 'gpu'"),
     ("--transport tcp", "--transport takes auto, nccl, mpi or staged, not 'tcp'"),
@@ -266,10 +270,13 @@ def test_snapshots_have_their_own_cadence():
     assert steps("a") == [10] and steps("a", "snapshot") == [0, 3, 6, 9]
     for step in steps("a", "snapshot"):
         with h5py.File(f"a/snapshot-{step:09}.h5") as file:
-            assert list(file["tables/rows"]) == ["x"]
+            assert list(file["tables/rows"]) == ["id", "x"]
+            assert list(file["tables/rows/id"]) == [8, 9, 10]
             assert list(file["tables/rows/x"]) == [8 + step, 9 + step, 10 + step]
     for option in "--snapshot-fields", "--snapshot-where", "--snapshot-table":
         said(toy(*line, option, "y", status=2), option)
+    said(toy("--output", "b", "--snapshot-fields", "x"), "without --snapshot-every")
+    assert not steps("b", "snapshot")
     os.remove(checkpoint("a", 10))
     said(toy(*line, "--steps", 0), "origin fresh")
 

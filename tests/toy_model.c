@@ -2,7 +2,8 @@
  *
  * Row i starts at x = i. Each step adds speed * dt to x and dt to the time, then multiplies dt by
  * `growth`. TOY_MISHAP="WHAT RANK STEP" makes something happen on one rank in one step.
- * TOY_DEAF makes the model ignore --particles. */
+ * TOY_DEAF makes the model ignore --particles. TOY_PACE makes it tell the loop its dt in each step;
+ * if that is a number, it gives it in `prepare` too. */
 #include <locale.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -68,6 +69,9 @@ static weft_status prepare(weft_run *run)
         WEFT_TRY(make_space(self, weft_run_number(run, "space")));
     if (!weft_value_find(context, "time"))
         WEFT_TRY(set_real(run, "time", 0, 0));
+    const char *pace = getenv("TOY_PACE");
+    if (pace && *pace)
+        WEFT_TRY(weft_run_set_time_step(run, strtod(pace, NULL)));
     self->due = weft_run_due(run);
     return weft_run_add_observable(run, weft_run_text(run, "label"));
 }
@@ -122,6 +126,8 @@ static weft_status step(weft_run *run)
     toy *self = weft_run_state(run);
     if (self->due)
         return weft_fail(weft_run_context(run), WEFT_ERROR_ARGUMENT, "due, but not observed");
+    if (getenv("TOY_PACE"))
+        WEFT_TRY(weft_run_set_time_step(run, weft_run_number(run, "dt")));
     self->due = weft_run_due(run);
     WEFT_TRY(have_mishap(run));
     if (self->space)

@@ -11,6 +11,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #define MEETING_SECONDS 0.1
 #define VOTE_STEPS 4
@@ -101,7 +102,9 @@ static weft_status audit(loop *l, bool last)
         WEFT_TRY(settle(l));
     if (l->settled && (last || weft_step(run->context) > l->first_step))
         WEFT_TRY(weft_audit_check_defined(run->context));
-    weft_logged logged = {run->header, run->due ? run->observed : NULL};
+    /* The audit passes over the first column. The time is not among the observed numbers either. */
+    const char *header = run->header + (run->logs_time ? strlen("step,") : 0);
+    weft_logged logged = {header, run->due ? run->observed : NULL};
     return marked ? weft_audit_mark(run->context, logged) : WEFT_OK;
 }
 
@@ -223,6 +226,7 @@ static weft_status advance(loop *l)
     if (run->context->worker.ops->on_host && run->context->fault->kind == WEFT_FAULT_NONE)
         run->suspect_step = step;
     l->settled = false;
+    run->has_stepped = true;
     const weft_device_ops *device = run->context->worker.ops->device;
     device->range_push("weft step");
     run->horizon = find_horizon(l, step);
@@ -266,7 +270,7 @@ static weft_status call_prepare(weft_run *run)
 
 static weft_status prepare(weft_run *run)
 {
-    weft_time_recall(run);
+    WEFT_TRY(weft_time_recall(run));
     for (const char *const *name = run->model.observables; name && *name; name++)
         WEFT_TRY(weft_run_add_observable(run, *name));
     WEFT_TRY(weft_run_prepare_model(run, call_prepare));
@@ -358,5 +362,8 @@ weft_status weft_run_steps(weft_run *run, bool *stopped)
     while (!has_ended(run) && !l.stopping)
         WEFT_TRY(advance(&l));
     *stopped = !has_ended(run);
+    /* A request to stop that met a member's last step holds for the rest of the sweep. */
+    if (l.stopping && !*stopped && run->is_member)
+        weft_signal_put_back();
     return conclude(&l, *stopped);
 }

@@ -89,6 +89,7 @@ struct weft_run {
     void *state;
     weft_origin origin;
     bool prepared;        /* `prepare` has returned */
+    bool has_stepped;     /* this process has begun a step */
     bool due;             /* the present step gets a row of the log */
     bool snapshot_wanted; /* by the model, for the present step */
     bool is_member;       /* of a sweep, whose options it passes over */
@@ -219,8 +220,9 @@ weft_status weft_snapshots_plan(weft_run *run);
 /* Collective. Starts to write one, of a settled state. */
 weft_status weft_snapshots_write(weft_run *run);
 
-/* time.c. Local. Takes the pace from a loaded state; and puts the time there, for files. */
-void weft_time_recall(weft_run *run);
+/* time.c. Local. Takes the pace from a loaded state, and refuses one that is past --until; and puts
+ * the time there, for files. */
+weft_status weft_time_recall(weft_run *run);
 weft_status weft_time_record(weft_run *run);
 /* Refuses options that need a time, if the model has given none. */
 weft_status weft_time_require(weft_run *run);

@@ -21,6 +21,11 @@ bool weft_signal_take(void)
     return atomic_exchange(&signalled, false);
 }
 
+void weft_signal_put_back(void)
+{
+    atomic_store(&signalled, true);
+}
+
 void weft_signals_catch(weft_handlers *before)
 {
     sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART},

@@ -19,5 +19,6 @@ void weft_signals_restore(const weft_handlers *before);
 /* Whether SIGUSR1 has come since it was last taken. */
 bool weft_signal_pending(void);
 bool weft_signal_take(void);
+void weft_signal_put_back(void);
 
 #endif

@@ -7,6 +7,8 @@
 
 #include "kernels/mix.h"
 
+#include <dirent.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -157,13 +159,48 @@ static weft_exit conclude(const sweep *job)
     return refused ? WEFT_EXIT_USAGE : left ? WEFT_EXIT_STOPPED : WEFT_EXIT_DONE;
 }
 
+static bool has_checkpoint(const sweep *job, int member)
+{
+    char path[PATH_MAX];
+    name_file(job, member, "", path);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return false;
+    bool found = false;
+    for (const struct dirent *entry; !found && (entry = readdir(directory));)
+        found = fnmatch("step-[0-9]*[0-9].h5", entry->d_name, 0) == 0;
+    closedir(directory);
+    return found;
+}
+
+/* On rank 0. Were each member left to refuse a forgotten --resume, all would be listed as failed.
+ */
+static weft_exit check_directory(const sweep *job)
+{
+    const weft_run *run = job->run;
+    for (int member = 0; !run->options.resume && member < job->plan.members; member++) {
+        if (!has_checkpoint(job, member))
+            continue;
+        weft_run_notice(run,
+                        "%s holds checkpoints of the member %s: add --resume to go on from them, "
+                        "or choose another directory",
+                        run->options.output, weft_name_of_member(&job->plan, member).text);
+        return WEFT_EXIT_USAGE;
+    }
+    return weft_sweep_may_log(run) ? WEFT_EXIT_DONE : WEFT_EXIT_FAILED;
+}
+
 static weft_exit play_all(sweep *job, MPI_Comm comm, int groups)
 {
     const weft_run *run = job->run;
-    int ready = job->results && job->argv && (run->rank != 0 || weft_sweep_may_log(run));
-    MPI_Allreduce(MPI_IN_PLACE, &ready, 1, MPI_INT, MPI_MIN, comm);
-    if (!ready || !job->results || !job->argv)
-        return WEFT_EXIT_FAILED;
+    int refusal = run->rank == 0 ? (int)check_directory(job) : WEFT_EXIT_DONE;
+    if (!job->results || !job->argv) {
+        weft_run_notice(run, "out of host memory");
+        refusal = WEFT_EXIT_FAILED;
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &refusal, 1, MPI_INT, MPI_MAX, comm);
+    if (refusal != WEFT_EXIT_DONE || !job->results || !job->argv)
+        return (weft_exit)refusal;
     for (int member = 0; run->rank == 0 && run->options.resume && member < job->plan.members;
          member++)
         recall_finished(job, member);

@@ -54,7 +54,8 @@ static bool add_range(const reading *job, const char *text, size_t length)
         whole = valid && whole && bounds[i] == floor(bounds[i]);
     }
     double steps = (bounds[1] - bounds[0]) / bounds[2];
-    if (!valid || !parts[1] || !(steps >= 0) || fmax(fabs(bounds[0]), fabs(bounds[1])) >= 0x1p53)
+    if (!valid || !parts[1] || !(steps >= 0) || bounds[2] == 0 ||
+        fmax(fabs(bounds[0]), fabs(bounds[1])) >= 0x1p53)
         return refuse(job, "a range is FIRST:LAST or FIRST:LAST:STEP, leads from the first to the "
                            "last, and stays below 2^53");
     for (int i = 0; i <= steps + 1e-9; i++) {
@@ -175,12 +176,12 @@ char *weft_member_value(const weft_sweep_plan *plan, int member, int swept)
     return weft_member_setting(plan, member, swept) + strlen(plan->swept[swept].name) + 1;
 }
 
-/* Any other byte is written as in a URL, so the name is one directory's, and a plain cell of CSV.
- */
+/* Any other byte is written as in a URL, and so is an '=' in a value. So the name is one
+ * directory's, no other member's, and a plain cell of CSV. */
 weft_member_name weft_name_of_member(const weft_sweep_plan *plan, int member)
 {
     static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.=+-_";
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.+-_";
     weft_member_name name = {""};
     size_t used = 0;
     for (int i = 0; i < plan->swept_count; i++) {
@@ -189,8 +190,8 @@ weft_member_name weft_name_of_member(const weft_sweep_plan *plan, int member)
                 return (weft_member_name){""};
             if (!*byte)
                 break;
-            used += (size_t)sprintf(name.text + used, strchr(plain, *byte) ? "%c" : "%%%02X",
-                                    (unsigned char)*byte);
+            bool kept = strchr(plain, *byte) || byte + 1 == weft_member_value(plan, member, i);
+            used += (size_t)sprintf(name.text + used, kept ? "%c" : "%%%02X", (unsigned char)*byte);
         }
         used += (size_t)sprintf(name.text + used, "%s", i + 1 < plan->swept_count ? "_" : "");
     }

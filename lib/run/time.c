@@ -28,7 +28,9 @@ weft_status weft_run_set_time_step(weft_run *run, double length)
                          "a time step is set from `prepare` or `step`, and must be positive and "
                          "finite: this one is %g",
                          length);
-    if (length == run->pace.length)
+    /* An unbroken run would make no call here, and a new base would round differently. */
+    bool resuming = run->origin == WEFT_RESUMED && !run->prepared && run->pace.length > 0;
+    if (resuming || length == run->pace.length)
         return WEFT_OK;
     int64_t from = run->pace.length > 0 ? weft_step(run->context) - run->prepared : 0;
     run->pace = (weft_pace){time_at(run, from), (double)from, length};
@@ -36,16 +38,32 @@ weft_status weft_run_set_time_step(weft_run *run, double length)
     return weft_value_set(run->context, "weft.pace", WEFT_F64, 3, 0, &run->pace);
 }
 
-void weft_time_recall(weft_run *run)
+static bool reaches_end(const weft_run *run, int64_t step)
+{
+    return run->options.until >= 0 && time_at(run, step) * LENIENCY >= run->options.until;
+}
+
+weft_status weft_time_recall(weft_run *run)
 {
     const weft_value *pace = weft_value_find(run->context, "weft.pace");
     if (pace && pace->type == WEFT_F64 && pace->count == 3)
         run->pace = *(const weft_pace *)pace->data;
+    int64_t before = weft_step(run->context) - 1;
+    if (!(run->pace.length > 0) || (double)before < run->pace.base_step ||
+        !reaches_end(run, before))
+        return WEFT_OK;
+    return weft_run_refuse(run,
+                           "%s is at time %g, past --until %g, which is the time to end on and not "
+                           "a further span",
+                           run->origin == WEFT_RESUMED ? run->options.output : run->options.input,
+                           weft_run_time(run), run->options.until);
 }
 
+/* A model that sets its time step only in `step` starts at 0. */
 weft_status weft_time_record(weft_run *run)
 {
-    double time = weft_run_time(run);
+    bool at_start = run->log_timing.timed != 0 && weft_step(run->context) == 0;
+    double time = at_start ? 0 : weft_run_time(run);
     return isnan(time) ? WEFT_OK : weft_value_set(run->context, "weft.time", WEFT_F64, 1, 0, &time);
 }
 
@@ -72,8 +90,8 @@ static bool falls_due(const weft_run *run, int64_t every, double period)
     int64_t step = weft_step(run->context);
     if (every > 0 && step % every == 0)
         return true;
-    return period > 0 && (run->suspect_step == 0 ||
-                          periods_by(run, step, period) > periods_by(run, step - 1, period));
+    return period > 0 &&
+           (!run->has_stepped || periods_by(run, step, period) > periods_by(run, step - 1, period));
 }
 
 bool weft_log_falls_due(const weft_run *run)
@@ -89,8 +107,7 @@ bool weft_snapshot_falls_due(const weft_run *run)
 
 bool weft_time_is_up(const weft_run *run)
 {
-    return run->options.until >= 0 &&
-           time_at(run, weft_step(run->context)) * LENIENCY >= run->options.until;
+    return reaches_end(run, weft_step(run->context));
 }
 
 /* It stops short, to be safe from rounding. */
