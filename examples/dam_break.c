@@ -201,13 +201,12 @@ static weft_status step(weft_run *run)
     return weft_launch_neighbours(fluid, walls, &push_at_walls);
 }
 
-static const weft_parameter parameters[] = {
-    {"across", "40", WEFT_INTEGER, "[4, 1e4]", "particles across the column"},
-    {"length", "8", WEFT_INTEGER, "[2, 100]", "of the tank"},
-    {0}};
-
 int main(int argc, char **argv)
 {
+    const weft_parameter parameters[] = {
+        {"across", "40", WEFT_INTEGER, "[4, 1e4]", "particles across the column"},
+        {"length", "8", WEFT_INTEGER, "[2, 100]", "of the tank"},
+        {0}};
     weft_model model = {.size = sizeof model,
                         .name = "dam_break",
                         .parameters = parameters,

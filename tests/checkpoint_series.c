@@ -313,7 +313,7 @@ static void snapshots_hold_chosen_fields_and_rows(weft_context *context)
     double *positions = test_host(bytes);
     CHECK_OK(weft_table_read(table, "position", WEFT_F64, 0, weft_table_rows(table), positions));
     const char *fields[] = {"work", "position", "id", "colour"};
-    weft_snapshot_options options = {sizeof options, fields, 3, "type % 3 == 1", "frame"};
+    weft_snapshot_options options = {sizeof options, fields, 3, "type % 3 == 1", .name = "frame"};
     weft_series *series = open_series(context, directory, 0);
     CHECK_OK(weft_series_snapshot(series, table, &options));
     CHECK_OK(weft_snapshot_save(table, single, &options));

@@ -37,7 +37,7 @@ static weft_status resume(weft_run *run)
     options->steps = replay->until;
     options->timings = NULL;
     options->snapshot_every = 0;
-    options->snapshot_period = 0;
+    options->snapshot_period = WEFT_NOT_GIVEN;
     WEFT_TRY(weft_audit_start(run->context, directory, replay->until, replay));
     WEFT_TRY(weft_checkpoint_load(run->context, weft_audit_checkpoint(directory, replay->from).text,
                                   NULL));

@@ -38,7 +38,9 @@ static uint64_t hash_options(const weft_run_options *options)
                               weft_f64_bits(options->log_period),
                               options->seed,
                               weft_hash64(input)};
-    uint64_t hash = weft_mix_bytes(0, parts, sizeof parts);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+        hash = weft_mix(hash, parts[i]);
     for (int i = 0; i < options->assignment_count; i++)
         hash += weft_mix(weft_hash64(options->assignments[i].name),
                          weft_hash64(options->assignments[i].text));

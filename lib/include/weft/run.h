@@ -139,7 +139,8 @@ WEFT_API bool weft_run_due(const weft_run *run);
 WEFT_API int64_t weft_run_horizon(const weft_run *run);
 
 /* In `prepare`, on every rank: each later step covers this much simulated time. In `step`: so does
- * the present one, so call it before weft_run_due. That gives --until and periods their meaning. */
+ * the present one, so call it before weft_run_due. That gives --until and periods their meaning.
+ * In `prepare` of a resumed run, the checkpoint's length holds. */
 WEFT_API weft_status weft_run_set_time_step(weft_run *run, double length);
 
 /* The simulated time at the end of the present step, or NaN if no length has been set. */
