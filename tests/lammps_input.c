@@ -441,7 +441,9 @@ static void mutated_files_are_sound_or_refused(weft_context *context)
     int accepted = 0;
     for (int round = 0; round < 3000; round++) {
         char text[2048];
-        const char *other = round % 9 ? EVERYTHING : HEAD SPINS "Atoms\n" SPHERES;
+        const char *other = round % 9 == 0   ? HEAD SPINS "Atoms\n" SPHERES
+                            : round % 9 == 3 ? HEAD "2.5 -1 3e0 xy xz yz\n" MASSES ATOMS
+                                             : EVERYTHING;
         size_t length = (size_t)sprintf(
             text, "%s",
             round % 3 ? spellings[test_random_below(&random, TEST_LENGTH(spellings))] : other);

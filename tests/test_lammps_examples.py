@@ -24,6 +24,7 @@ SAMPLE = [
     "micelle/data.micelle",
     "reaxff/CHO/data.CHO",
     "rigid/data.rigid",
+    "PACKAGES/mofff/hkust1.data",
 ]
 # Refusals that are right, because the file has what weft has no place for, or a misprint.
 OBSTACLES = re.compile(
