@@ -92,7 +92,7 @@ def test_every_attribute_and_dataset_is_covered():
 
 def test_newer_formats_are_refused_by_name_and_optional_features_pass():
     assert "format version 2" in convert(edited("a.h5", format_version=2), status=1).stderr
-    assert "features 0x8" in convert(edited("b.h5", True, required_features=8), status=1).stderr
+    assert "features 0x10" in convert(edited("b.h5", True, required_features=16), status=1).stderr
     result = convert(edited("c.h5", True, optional_features=4, numerics_version=77, later=1.5))
     assert "numerics version 77" in result.stdout
 
@@ -112,6 +112,15 @@ def test_a_tilt_is_a_required_feature_and_leans_the_raw_positions():
         raw = table["position_raw"][:] / 2**32
         assert np.abs(raw - fractions).max() < 2**-32
         assert np.abs(table["position"][:] - (lower + raw @ edges)).max() < 1e-14
+
+
+def test_a_parameter_that_release_0_1_would_ignore_is_a_required_feature():
+    for features, name in (0, "a.1.2"), (8, "gamma.1.2"):
+        line = ["run", "dpd", "--particles", 200, "--output", name, "--resume"]
+        harness.weft([*line, "--set", "types=2", "--set", f"{name}=9", "--steps", 1])
+        harness.weft([*line, "--steps", 2])
+        with h5py.File(checkpoint(name, 2)) as file:
+            assert file.attrs["required_features"] == features
 
 
 def test_links_are_a_required_feature_even_where_they_are_only_carried_along():

@@ -21,7 +21,7 @@ def test_checkpoints_resume_to_the_digests_and_logs_of_the_release(backend):
         digest, log = models.run(line, 12, name, "--resume", ranks=2, backend=backend)
         assert digest == (OLD / name / "digest.txt").read_text().strip(), name
         assert log == (OLD / name / "log.csv").read_text(), name
-    assert features == 7
+    assert features == 15
     with h5py.File("liquid/log.h5") as ours, h5py.File(OLD / "liquid/log.h5") as theirs:
         assert all(np.array_equal(ours[name], theirs[name]) for name in theirs)
 

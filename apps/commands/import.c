@@ -51,6 +51,8 @@ static weft_status import(weft_context *context, const char *input, const char *
          line = strtok_r(NULL, "\n", &rest))
         complain("%s", line);
     WEFT_TRY(status);
+    /* Release 0.1 would run such a file without its terms and charges. */
+    WEFT_TRY(weft_value_set(context, "weft.needs", WEFT_I32, 1, 0, &(int32_t){2}));
     return weft_checkpoint_save(context, output);
 }
 

@@ -5,6 +5,8 @@
 weft_status weft_run_need_numerics(weft_run *run, int version, const char *what)
 {
     int present = weft_numerics(run->context);
+    if (version > 1 && !run->prepared)
+        WEFT_TRY(weft_value_set(run->context, "weft.needs", WEFT_I32, 1, 0, &(int32_t){version}));
     if (version <= present)
         return WEFT_OK;
     if (run->prepared)

@@ -165,6 +165,8 @@ weft_status weft_capture_state(weft_context *context, weft_capture *capture)
     for (int t = 0; status == WEFT_OK && t < tables; t++)
         status = capture_fields(weft_table_at(context, t), NULL, &capture->contents, t);
     WEFT_TRY(place_shares(context, &capture->contents, status));
+    if (weft_numerics(context) > 1 && weft_value_find(context, "weft.needs"))
+        capture->contents.features |= WEFT_FEATURE_NUMERICS_2;
     return capture_tallies(context, capture);
 }
 

@@ -27,7 +27,8 @@ enum {
 enum {
     WEFT_FEATURE_TALLIES = 1,
     WEFT_FEATURE_LINKS = 2,
-    WEFT_FEATURE_TILT = 4
+    WEFT_FEATURE_TILT = 4,
+    WEFT_FEATURE_NUMERICS_2 = 8
 };
 
 typedef struct weft_group weft_group;
