@@ -124,8 +124,8 @@ static void compare(weft_context *context, kernels built, const char *opening, c
 
 static void same_bits(weft_context *context)
 {
-    compare(context, (kernels){&scatter, &gather, &profile, &jostle},
-            "#define WEFT_BLOCKS_AT_ONCE 8\n", "", 32);
+    compare(context, (kernels){&scatter, &gather, &profile, &jostle}, "#define WEFT_BLOCK 256\n",
+            "", 32);
 }
 
 static void same_bits_f64(weft_context *context)

@@ -46,6 +46,7 @@ static weft_status bind(weft_worker *worker, void *library, weft_loaded_kernel *
     CHECK(has_entry("weft_rows_2_", name) && has_entry("weft_rows_3_", name));
     CHECK(has_entry("weft_cells_2_", name) == step && has_entry("weft_cells_3_", name) == step);
     CHECK(has_entry("weft_bins_of_", name) == (kernel->listing.kind == WEFT_LISTED_BINS));
+    CHECK(kernel->listing.block == WEFT_BLOCK);
     CHECK(!step || (kernel->listing.view_bytes == 32 && kernel->listing.windows == WEFT_WINDOWS));
     return WEFT_OK;
 }

@@ -29,8 +29,8 @@ int start(const void *entry, weft_shape shape, bool chained, const void *scope, 
 int launch_plain(const weft_scope *scope, void *stream)
 {
     const weft_loaded_kernel *kernel = kernel_of(scope);
-    return start(kernel->on_rows[scope->frame.dimensions != 2], weft_rows_shape(scope),
-                 kernel->chained, scope, stream);
+    return start(kernel->on_rows[scope->frame.dimensions != 2],
+                 weft_rows_shape(scope, kernel->listing.block), kernel->chained, scope, stream);
 }
 
 int launch_bins(const weft_scope *scope, void *stream)

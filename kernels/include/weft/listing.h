@@ -5,7 +5,7 @@
 #include <weft/portable.h>
 
 typedef enum weft_listed_kind {
-    WEFT_LISTED_PLAIN = 1, /* a listing of zeros would take no room in the code */
+    WEFT_LISTED_PLAIN,
     WEFT_LISTED_BINS,
     WEFT_LISTED_STEP
 } weft_listed_kind;
@@ -14,6 +14,7 @@ typedef enum weft_listed_kind {
  * read from code that has not been loaded. */
 #define WEFT_LISTING_PREFIX "weft_listed_"
 typedef struct weft_listing {
+    uint32_t block; /* WEFT_BLOCK. It is never 0, so the listing takes room in the code */
     uint32_t kind;
     /* Of a step kernel: as in weft_step_kernel, its WEFT_VIEW_BYTES, and WEFT_WINDOWS. */
     uint32_t bits, shown_offset, shown_bytes, view_bytes, windows;
@@ -21,9 +22,9 @@ typedef struct weft_listing {
 
 #if defined(__CUDACC_RTC__)
 #define WEFT_LISTING(name, ...)                                                                    \
-    extern "C" __device__ const weft_listing weft_listed_##name = {__VA_ARGS__};
+    extern "C" __device__ const weft_listing weft_listed_##name = {WEFT_BLOCK, __VA_ARGS__};
 #elif defined(WEFT_IN_MODULE)
-#define WEFT_LISTING(name, ...) const weft_listing weft_listed_##name = {__VA_ARGS__};
+#define WEFT_LISTING(name, ...) const weft_listing weft_listed_##name = {WEFT_BLOCK, __VA_ARGS__};
 #else
 #define WEFT_LISTING(name, ...)
 #endif

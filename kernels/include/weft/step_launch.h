@@ -95,9 +95,9 @@ weft_step_on_cells(const __grid_constant__ weft_step_scope step)
 }
 
 /* A thread for each row: on kept lists, and in an ordinary kernel. */
-static inline weft_shape weft_rows_shape(const weft_scope *scope)
+static inline weft_shape weft_rows_shape(const weft_scope *scope, unsigned block = WEFT_BLOCK)
 {
-    return {(unsigned)((scope->count + WEFT_BLOCK - 1) / WEFT_BLOCK), WEFT_BLOCK, 0};
+    return {(unsigned)((scope->count + block - 1) / block), block, 0};
 }
 
 /* The widest part whose own rows and staged rows are likely to fit, or 0 if blocks would idle.
