@@ -83,6 +83,13 @@ weft_status cut(weft_worker *worker, weft_key_array words, uint32_t *found, weft
     };
     if (words.count == 0)
         return WEFT_OK;
+#if CUB_VERSION < 200800
+    /* Its selection counts in an int. */
+    if (words.count > INT32_MAX)
+        return weft_worker_fail(worker, WEFT_ERROR_UNAVAILABLE,
+                                "grouping 2^31 keys on one rank needs CUDA 12.9 or later: use "
+                                "more ranks, or build with that");
+#endif
     return words.type == WEFT_U32 ? select(starts_run<WEFT_U32>{words.first, cuts})
                                   : select(starts_run<WEFT_U64>{words.first, cuts});
 }
