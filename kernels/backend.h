@@ -49,7 +49,7 @@ typedef struct weft_device_ops {
      * Fails with WEFT_ERROR_UNAVAILABLE if there is none. */
     weft_status (*open)(weft_worker *worker, int local_rank, void *stream);
     weft_status (*allocate)(weft_worker *worker, size_t bytes, void **memory);
-    void (*release)(weft_worker *worker, void *memory); /* waits for the device */
+    void (*release)(weft_worker *worker, void *memory); /* waits; `worker` may be NULL */
     /* Pinned host memory, which kernels can also write. */
     weft_status (*allocate_host)(weft_worker *worker, size_t bytes, void **memory);
     void (*release_host)(weft_worker *worker, void *memory);
@@ -112,6 +112,9 @@ weft_status weft_worker_vfail(weft_worker *worker, weft_status status, const cha
 /* Device memory that counts towards the worker's limit. NULL may be freed. */
 weft_status weft_worker_alloc(weft_worker *worker, size_t bytes, void **memory);
 void weft_worker_free(weft_worker *worker, void *memory);
+
+/* Stops counting such memory, which is then the caller's to release. False if it is unknown. */
+bool weft_worker_disown(weft_worker *worker, const void *memory);
 
 /* Makes a block at least this large. Growing it discards its contents. */
 weft_status weft_block_reserve(weft_worker *worker, weft_block *block, size_t bytes);

@@ -79,7 +79,7 @@ weft_status weft_worker_alloc(weft_worker *worker, size_t bytes, void **memory)
     return WEFT_OK;
 }
 
-void weft_worker_free(weft_worker *worker, void *memory)
+bool weft_worker_disown(weft_worker *worker, const void *memory)
 {
     worker = worker->main ? worker->main : worker;
     for (size_t i = worker->block_count; memory && i-- > 0;) {
@@ -87,9 +87,15 @@ void weft_worker_free(weft_worker *worker, void *memory)
             continue;
         worker->held -= worker->blocks[i].bytes;
         worker->blocks[i] = worker->blocks[--worker->block_count];
-        worker->ops->device->release(worker, memory);
-        return;
+        return true;
     }
+    return false;
+}
+
+void weft_worker_free(weft_worker *worker, void *memory)
+{
+    if (weft_worker_disown(worker, memory))
+        worker->ops->device->release(worker, memory);
 }
 
 weft_status weft_block_reserve(weft_worker *worker, weft_block *block, size_t bytes)

@@ -50,6 +50,7 @@ libweft_la_SOURCES += lib/comm/trial.h
 # state
 libweft_la_SOURCES += lib/state/box.c
 libweft_la_SOURCES += lib/state/copy.c
+libweft_la_SOURCES += lib/state/detach.c
 libweft_la_SOURCES += lib/state/digest.c
 libweft_la_SOURCES += lib/state/fault.c
 libweft_la_SOURCES += lib/state/link_lists.c

@@ -137,6 +137,7 @@ static weft_status meet(loop *l)
     enum {
         MICROSECONDS,
         SIGNAL,
+        STOP,
         TIME_UP,
         CHECKPOINT,
         VOTES
@@ -149,6 +150,7 @@ static weft_status meet(loop *l)
     double now = weft_clock();
     int64_t votes[VOTES] = {[MICROSECONDS] = (int64_t)((now - l->met_at) * 1e6) + 1,
                             [SIGNAL] = weft_signal_take(),
+                            [STOP] = run->stop_wanted,
                             [TIME_UP] = has_passed(run->options.time_limit, now - run->began),
                             [CHECKPOINT] =
                                 has_passed(run->options.checkpoint_interval, now - l->saved_at)};
@@ -159,7 +161,7 @@ static weft_status meet(loop *l)
     l->met_step = l->voted_step = step;
     l->met_at = now;
     l->checkpoint_wanted = votes[CHECKPOINT];
-    l->stopping = run->series && (votes[SIGNAL] || votes[TIME_UP]);
+    l->stopping = votes[STOP] || (run->series && (votes[SIGNAL] || votes[TIME_UP]));
     if (votes[SIGNAL] && !run->series)
         weft_run_notice(run, "ignoring SIGUSR1: with no --output there is nowhere to checkpoint");
     report_progress(l, now);
@@ -173,7 +175,8 @@ static weft_status meet_if_due(loop *l, int64_t step)
     if (!l->run->series || step - l->voted_step < VOTE_STEPS)
         return WEFT_OK;
     l->voted_step = step;
-    int64_t votes[2] = {weft_clock() - l->met_at > 2 * MEETING_SECONDS, weft_signal_pending()};
+    int64_t votes[2] = {weft_clock() - l->met_at > 2 * MEETING_SECONDS,
+                        weft_signal_pending() || l->run->stop_wanted};
     WEFT_TRY(
         weft_agree_most(l->run->context, WEFT_OK, "the order of their collective calls", 0, votes));
     return votes[0] || votes[1] ? meet(l) : WEFT_OK;
@@ -294,7 +297,10 @@ static void summarise(const loop *l, double seconds, bool stopped)
                         weft_format_duration(seconds).text, (double)steps / seconds);
     if (run->finished)
         weft_run_notice(run, "the model finished at step %" PRId64, step);
-    if (stopped)
+    if (stopped && !run->series)
+        weft_run_notice(run, "stopped at step %" PRId64 ", with no --output to checkpoint to",
+                        step);
+    else if (stopped)
         weft_run_notice(run, "stopped at step %" PRId64 " with a checkpoint; go on with --resume",
                         step);
 }

@@ -111,7 +111,7 @@ static weft_status start_launcher(weft_run *run, weft_replays *replays)
     replays->replay = shared == MAP_FAILED ? NULL : shared;
     if (replays->replay && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) {
         (void)fflush(NULL);
-        replays->launcher = fork();
+        replays->launcher = run->model.fork ? run->model.fork() : fork();
         if (replays->launcher == 0) {
             close(ends[0]);
             be_launcher(run, ends[1]);

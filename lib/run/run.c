@@ -71,6 +71,11 @@ int64_t weft_run_horizon(const weft_run *run)
     return by_time < run->horizon ? by_time : run->horizon;
 }
 
+void weft_run_stop(weft_run *run)
+{
+    run->stop_wanted = true;
+}
+
 bool weft_run_due(const weft_run *run)
 {
     return run->due;

@@ -96,6 +96,7 @@ struct weft_run {
     weft_pace pace;
     weft_log_timing log_timing;
     bool may_finish;       /* inside `prepare` or `step` */
+    bool stop_wanted;      /* on this rank */
     bool finished;         /* the value "weft.finished" */
     bool refused;          /* the failure is a mistake in the command line */
     bool particles_unread; /* --particles was given to a new run, and the model has not asked */

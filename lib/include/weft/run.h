@@ -24,7 +24,7 @@ typedef enum weft_exit {
     WEFT_EXIT_FAILED = 1,
     WEFT_EXIT_USAGE = 2,
     WEFT_EXIT_LOST = 3,    /* ranks are gone or out of step: exit without MPI_Finalize */
-    WEFT_EXIT_STOPPED = 75 /* early, with a checkpoint written */
+    WEFT_EXIT_STOPPED = 75 /* early, with a checkpoint written if there is --output */
 } weft_exit;
 
 typedef enum weft_parameter_kind {
@@ -94,6 +94,9 @@ typedef struct weft_model {
      * defaults are scratch values: readable as ever, but in neither digests nor checkpoints.
      * Setting one acts as weft_run_need_numerics does. */
     const weft_parameter *parameters_2;
+
+    /* What --audit calls in place of fork, for an interpreter that has to know of one. */
+    int (*fork)(void);
 } weft_model;
 
 /* Collective over MPI_COMM_WORLD; waits. weft_run_model on stdout and stderr, for `main` to return.
@@ -160,6 +163,9 @@ WEFT_API weft_status weft_run_add_array(weft_run *run, const char *name, int axe
 /* In `prepare` or `step`, on every rank: makes the present step the last. Checkpoints record it,
  * so a resumed run stays finished; a branch goes on. */
 WEFT_API weft_status weft_run_finish(weft_run *run);
+
+/* In any callback, on any rank: stops the run soon, as SIGUSR1 does, but even without --output. */
+WEFT_API void weft_run_stop(weft_run *run);
 
 /* In `start` or `prepare`, on every rank, before making spaces: this run needs at least that
  * numerics version for `what`, such as "bonds". A run that began from an older checkpoint with

@@ -10,6 +10,7 @@
 WEFT_BEGIN_C
 
 typedef struct weft_table weft_table;
+typedef struct weft_detached weft_detached;
 
 /* A name is 1 to WEFT_NAME_MAX bytes, with no '/' or control character, and is not ".". */
 #define WEFT_FIELDS_MAX 4096 /* in one table */
@@ -88,6 +89,16 @@ WEFT_API weft_status weft_table_add(weft_table *table, const char *name, weft_ty
  * space. */
 WEFT_API weft_status weft_table_attach(weft_table *table, const char *name, weft_type type,
                                        int width, void *data, int64_t capacity);
+
+/* Local; waits. For a field whose address others still hold when its rows are about to move. The
+ * field goes on in a copy, and the array that it had becomes the caller's: it stays in place, even
+ * after the context, until weft_detached_free. An attached array stays the field's, and gives NULL.
+ * With `ending`, no copy is made, and the table may then only be destroyed. */
+WEFT_API weft_status weft_table_detach(weft_table *table, const char *name, bool ending,
+                                       weft_detached **detached);
+
+/* Local; waits. Any thread may call it, at any time. NULL is allowed. */
+WEFT_API void weft_detached_free(weft_detached *detached);
 
 /* Local, like weft_table_add; waits. */
 WEFT_API weft_status weft_table_remove(weft_table *table, const char *name);
