@@ -41,6 +41,7 @@ include apps/Makefile.inc
 include tests/Makefile.inc
 include examples/Makefile.inc
 include docs/Makefile.inc
+include python/Makefile.inc
 
 # Compile each file once: the static library takes the shared library's objects.
 %.lo: AM_LIBTOOLFLAGS = --tag=disable-static

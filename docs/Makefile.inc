@@ -19,6 +19,7 @@ nobase_dist_doc_DATA += docs/links.md
 nobase_dist_doc_DATA += docs/maths.md
 nobase_dist_doc_DATA += docs/models.md
 nobase_dist_doc_DATA += docs/performance.md
+nobase_dist_doc_DATA += docs/python.md
 nobase_dist_doc_DATA += docs/random.md
 nobase_dist_doc_DATA += docs/records.md
 nobase_dist_doc_DATA += docs/run-loop.md

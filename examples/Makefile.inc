@@ -2,8 +2,10 @@
 # them against the installed library.
 exampledir = $(docdir)/examples
 dist_example_DATA =
+dist_example_DATA += examples/dpd.py
 dist_example_DATA += examples/epidemic.c
 dist_example_DATA += examples/flock.c
+dist_example_DATA += examples/flock.py
 dist_example_DATA += examples/granular.c
 dist_example_DATA += examples/households.c
 dist_example_DATA += examples/lennard_jones.c
