@@ -62,6 +62,8 @@ def test_an_uncaught_exception_on_one_rank_ends_the_job(backend: str) -> None:
     options = {"backend": backend, "ranks": MOST, "status": 1, "timeout": 50}
     done = python(PROGRAMS / "endings.py", "--ending", "raise", **options)
     assert "LookupError: one rank's own" in done.stderr and "ended" not in done.stdout
+    done = python(PROGRAMS / "endings.py", "--ending", "catch", **options)
+    assert "LookupError: all hear of it" in done.stderr and "ended" not in done.stdout
 
 
 def test_a_model_as_a_library_survives_ctrl_c_and_failures(backend: str) -> None:
@@ -70,7 +72,7 @@ def test_a_model_as_a_library_survives_ctrl_c_and_failures(backend: str) -> None
         done = python(WALK, "--library", backend=backend, ranks=ranks, cwd=here)
         assert "with a checkpoint" in done.stderr and "Traceback" not in done.stderr, done.stderr
         swept = columns((here / "swept" / "gain.1=3" / "log.csv").read_text())
-        assert (swept["step"][-1], swept["mean"][-1]) in [(0, 0), (4, 12)]
+        assert list(swept["mean"]) == [0, 6, 12]
 
 
 def test_a_callbacks_traceback_is_shown_once(backend: str) -> None:
@@ -142,7 +144,8 @@ def test_the_manuals_page_prints_what_it_shows() -> None:
     script = "\n".join([*harness.blocks("../README.md", "python"), *pieces])
     Path("page.py").write_text(script)
     shown = re.findall(r"print\(.*\)  # (.*)", script)
-    assert len(shown) > 3 and python("page.py").stdout.splitlines() == shown
+    found = python("page.py").stdout.splitlines()
+    assert len(shown) > 3 and found == shown, found
 
 
 harness.main()

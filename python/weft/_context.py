@@ -202,7 +202,7 @@ class Context(Closable):
         if isinstance(error, Error) and str(error) == c.decode(lib.error(self._handle)):
             return status
         where = f"rank {self.rank}: " if self.ranks > 1 else ""
-        message = f"{where}{type(error).__name__}: {error}".replace("\0", " ")
+        message = f"{where}{type(error).__name__}: {error}".replace("\0", " ").removesuffix(": ")
         return lib.fail(self._handle, status, "%s", message)
 
     @contextlib.contextmanager

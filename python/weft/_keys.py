@@ -26,7 +26,7 @@ def take_keys(
         return c.keys(
             type=_types.code(array.dtype), data=array.address, count=array.rows
         ), array.dtype
-    members = array.dtype.fields or {}
+    members: Any = array.dtype.fields or {}
     if by not in members:
         raise ValueError(f"`by` must name a member of a structured array, and cannot be {by!r}")
     dtype, offset = members[by][:2]

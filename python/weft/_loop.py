@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _mpi
 from . import _structs as c
-from ._errors import UsageError
+from ._errors import Error, UsageError
 from ._library import lib
 from ._output import Output
 from ._run import Run
@@ -31,7 +31,7 @@ class Outcome(NamedTuple):
     exit: str
     interrupted: bool
     message: str  # of a failure
-    raised: BaseException | None  # by a callback, on the lowest rank where one did
+    raised: BaseException | None  # by a callback, on the one rank that is to report it
 
 
 def _fork() -> int:
@@ -133,16 +133,18 @@ class Loop:
             if exit == "lost":
                 _mpi.abort_at_exit()
                 return Outcome(exit, False, message, raised)
-            own = self._interrupted, None if raised is None else repr(raised)
-            return _share(comm, exit, message, raised, comm.allgather(own))
+            return _share(comm, Outcome(exit, self._interrupted, message, raised))
 
 
-def _share(
-    comm: Any, exit: str, message: str, raised: BaseException | None, ranks: list[Any]
-) -> Outcome:
-    failures = {rank: what for rank, (_, what) in enumerate(ranks) if what}
-    first = min(failures, default=None)
-    if first is not None and exit in ("done", "stopped"):
-        exit, message = "failed", f"rank {first}: {failures[first]}"
+def _share(comm: Any, own: Outcome) -> Outcome:
+    """Ranks that wait in a collective call hear of another's exception as an Error, so an exception
+    of any other kind is the one to report."""
+    raised = None if own.exit == "usage" else own.raised
+    failure = None if raised is None else (isinstance(raised, Error), comm.rank, repr(raised))
+    ranks = comm.allgather((own.interrupted, failure))
+    exit, message = own.exit, comm.bcast(own.message)
+    _, first, what = min((failure for _, failure in ranks if failure), default=(0, None, ""))
+    if first is not None and exit != "failed":
+        exit, message = "failed", f"rank {first}: {what}"
     interrupted = any(interrupted for interrupted, _ in ranks)
-    return Outcome(exit, interrupted, comm.bcast(message), raised if comm.rank == first else None)
+    return Outcome(exit, interrupted, message, raised if comm.rank == first else None)

@@ -142,7 +142,8 @@ class Model:
         outcome = self._play(sys.argv[0], sys.argv[1:], _mpi.communicator(None, sys.argv[1:]))
         if outcome.raised is not None:
             error = outcome.raised
-            traceback.print_exception(type(error), error, error.__traceback__)
+            from_the_model = error.__traceback__ and error.__traceback__.tb_next
+            traceback.print_exception(type(error), error, from_the_model)
         if outcome.interrupted and outcome.exit == "stopped":
             sys.exit(128 + signal.SIGINT)
         sys.exit(c.EXITS["failed" if outcome.exit == "lost" else outcome.exit])

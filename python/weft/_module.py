@@ -40,7 +40,7 @@ def kernel_pointer(context: Context, kernel: Kernel, step: bool) -> int:
 
 
 class Module:
-    """Collective. Compiles the kernels in C text, or in the file at a Path, for the context's device.
+    """Collective. Compiles C text, or the file at a Path, for the context's device.
 
     Each kernel is then an attribute, and an item by its name. A compiler's errors name the line of
     the Python file in which the text stands; for generated text, `file` and `line` can say where it

@@ -6,6 +6,7 @@ import atexit
 import ctypes
 import functools
 import sys
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from ._library import lib, library
 from ._structs import strings
 
 _SHARED = "_weft_ranks"
+_PATIENCE = 3.0  # seconds
 
 
 def _require_one_mpi(mpi: Any) -> None:
@@ -99,11 +101,22 @@ def is_shared(error: BaseException, ranks: int) -> bool:
     return getattr(error, _SHARED, 1) >= ranks
 
 
+def _all_are_leaving(world: Any) -> bool:
+    """Some ranks may have caught the exception that they all raised."""
+    request, deadline = world.Ibarrier(), time.monotonic() + _PATIENCE
+    while not request.Test():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.01)
+    return True
+
+
 def _leave() -> None:
     uncaught = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
     if uncaught is None or has_ended():
         return
-    if not is_shared(uncaught, sys.modules["mpi4py.MPI"].COMM_WORLD.size):
+    world = sys.modules["mpi4py.MPI"].COMM_WORLD
+    if world.size > 1 and not (is_shared(uncaught, world.size) and _all_are_leaving(world)):
         abort_at_exit()
 
 

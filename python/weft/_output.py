@@ -21,7 +21,7 @@ _fclose = ctypes.CFUNCTYPE(c_int, c_void_p)(("fclose", _libc))
 
 
 class Output:
-    """`file` is a FILE * within a `with` statement, and `tail` the end of what it has been given."""
+    """`file` is a FILE * within a `with` statement, and `tail` the end of what was written."""
 
     def __init__(self, target: TextIO | None) -> None:
         self._target, self.tail = target, ""

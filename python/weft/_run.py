@@ -64,7 +64,7 @@ class Run:
 
     @property
     def due(self) -> bool:
-        """In `prepare` and `step`: whether `observe` comes next. The state must not depend on it."""
+        """In `prepare` and `step`: whether `observe` is next. The state must not depend on it."""
         return lib.run_due(self._handle)
 
     @property
@@ -78,7 +78,7 @@ class Run:
         return lib.run_time(self._handle)
 
     def set_time_step(self, length: float) -> None:
-        """In `prepare` or `step`: the simulated time that a step covers, for --until and periods."""
+        """In `prepare` or `step`: the simulated time of a step, for --until and periods."""
         self.context._call(lib.run_set_time_step, self._handle, length)
 
     def add_observable(self, name: str, shape: Sequence[int] = ()) -> None:
@@ -94,7 +94,7 @@ class Run:
         self._arrays[name] = elements, tuple(axes.tolist())
 
     def snapshot(self) -> None:
-        """In `prepare` or `step`, on every rank: with --output, the present step gets a snapshot."""
+        """In `prepare` or `step`, on every rank: with --output, this step gets a snapshot."""
         self.context._call(lib.run_snapshot, self._handle)
 
     def finish(self) -> None:

@@ -86,7 +86,7 @@ class Space(Handle):
         self._move(lib.space_update)
 
     def advance(self) -> None:
-        """Collective. A quicker update for step kernels, which leaves the rows in no fixed order."""
+        """Collective. A quicker update for step kernels, which leaves rows in no fixed order."""
         self._move(lib.space_advance)
 
     def refresh(self, table: Table, field: str) -> None:

@@ -28,7 +28,8 @@ class Streams:
     how the rows are split.
 
     For floats, a `distribution` is "uniform", "normal", "lognormal" or "exponential", with a
-    `location` and a `scale`. For integers it is "bits", or "integers": `count` values from `lowest`.
+    `location` and a `scale`. For integers it is "bits", or "integers", which is `count` values
+    from `lowest`.
     """
 
     table: Table

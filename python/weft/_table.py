@@ -328,7 +328,7 @@ class Table(Handle):
         return self._handle if other is None else self.context._own(other, Table)
 
     def launch(self, kernel: Kernel) -> None:
-        """Local. Runs the kernel for each row. The next collective call that waits reports errors."""
+        """Local. Runs the kernel for each row. A later collective call reports errors."""
         self._call(lib.launch, kernel_pointer(self.context, kernel, step=False))
 
     def launch_neighbours(self, kernel: Kernel, other: Table | None = None) -> None:

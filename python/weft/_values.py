@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Values(Mapping[str, Any]):
-    """A context's values. Each reads as a NumPy scalar, or as a flat copy if it has several numbers.
+    """A context's values. Each reads as a NumPy scalar, or if it has several numbers, an array.
 
     Every rank must hold the same. Checkpoints and the digest cover all but scratch.
     """

@@ -1,5 +1,6 @@
 """Leaves objects to be freed in awkward orders, and ends in the way that --ending names."""
 
+import contextlib
 import gc
 import random
 import sys
@@ -28,14 +29,19 @@ def everything(name):
     return [context, table, spare, space, search, join, *files, *capsules]
 
 
+def drop_one(objects):
+    objects.pop()
+    gc.collect(1)
+
+
 # Each rank drops them in another order, and in another thread, while the ranks go on together.
 shuffler = random.Random(world.rank)
-for turn in range(3):
+for turn in range(3 if ENDING == "exit" else 0):
     objects = everything(f"series-{turn}")
     context = objects[0]
     shuffler.shuffle(objects)
     while objects:
-        thread = threading.Thread(target=lambda: (objects.pop(), gc.collect(0)) and None)  # noqa: B023
+        thread = threading.Thread(target=drop_one, args=[objects])
         thread.start()
         thread.join()
         assert weft.Table(context).total == 0
@@ -65,4 +71,9 @@ if ENDING == "raise":
         if world.rank == world.size - 1:
             raise LookupError("one rank's own")
         context.sync()
+if ENDING == "catch":
+    with contextlib.suppress(weft.Error), kept[0].agree():
+        if world.rank == world.size - 1:
+            raise LookupError("all hear of it")
+    kept[0].sync()
 print("ended")

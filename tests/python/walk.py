@@ -93,7 +93,7 @@ def use_as_a_library():
         walk.run(stepz=3)
     assert not walk.run(steps=10**9, set={"mishap": "stop"}, **BACKEND)
     assert walk.run(set={"mishap": "finish"}, **BACKEND) and walk.ended[0] == 3
-    assert walk.run(until=2, output="swept", sweep={"gain.1": [2, 3, 4]}, **BACKEND)
+    assert walk.run(until=2, log_every=2, output="swept", sweep={"gain.1": [2, 3, 4]}, **BACKEND)
     assert walk.run(steps=2, comm=world.Split(world.rank), **BACKEND) and walk.ended == (2, 1)
 
 
