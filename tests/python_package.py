@@ -32,6 +32,7 @@ def environment() -> dict[str, str]:
         "PYTHONPATH": os.pathsep.join(paths),
         "WEFT_LIBRARY": str(LIBRARY),
         "WEFT_CACHE": str(installation.lasting_directory()),
+        "MALLOC_PERTURB_": "165",  # so that a view of freed memory shows rubbish
         "OPENBLAS_NUM_THREADS": "1",
     }
 
@@ -40,4 +41,5 @@ def python(script: Path | str, *arguments, backend: str | None = None, ranks: in
     need()
     words = [*arguments, *(harness.BACKEND_OPTIONS[backend] if backend else [])]
     command = [sys.executable, "-B", script, *words]
+    options.setdefault("timeout", 120 if backend == "cpu" else 280)
     return harness.run(command, ranks if ranks > 1 else 0, env=environment(), **options)

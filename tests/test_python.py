@@ -1,5 +1,6 @@
 """The Python package: the programs in tests/python, the examples, and the manual's page."""
 
+import os
 import re
 import shlex
 import tempfile
@@ -33,10 +34,13 @@ def test_kernels_spaces_links_and_tallies(backend: str) -> None:
 
 
 def test_arrays_and_views_of_numpy(backend: str) -> None:
+    passes("arrays.py", "--library", "numpy", backend=backend)
+
+
+def test_arrays_and_views_through_bare_dlpack(backend: str) -> None:
     if np.lib.NumpyVersion(np.__version__) < "2.2.5":
         raise harness.Skip("needs NumPy 2.2.5, whose from_dlpack gives writable arrays")
-    for library in "numpy", "dlpack":
-        passes("arrays.py", "--library", library, backend=backend)
+    passes("arrays.py", "--library", "dlpack", backend=backend)
 
 
 def test_arrays_and_views_of_cupy(backend: str) -> None:
@@ -133,7 +137,7 @@ def test_the_fluid_has_the_bits_of_the_bundled_dpd(backend: str) -> None:
 
 
 def test_the_manuals_page_prints_what_it_shows() -> None:
-    need("pandas")
+    need("pandas", *(["cupy"] if os.environ["WEFT_TEST_GPUS"] != "0" else []))
     model, *pieces = harness.blocks("python.md", "python")
     assert model in FLOCK.read_text()
     Path("flock.py").write_text(FLOCK.read_text())

@@ -99,7 +99,7 @@ class Arguments:
             raise ValueError(f"{what} cannot have the shape {array.shape}")
         self._alive.append(array)
         if on_gpu == context._on_gpu and array.flags.c_contiguous and array.flags.aligned:
-            address = None if on_gpu and not array.size else array.ctypes.data
+            address = array.ctypes.data if array.size else None
         elif on_gpu or not copy:
             raise ValueError(f"{what} must be contiguous, and on the context's {context.device}")
         else:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import ctypes
 import functools
 from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint32, c_uint64, c_void_p
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -50,27 +51,34 @@ _pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
 )
 
 
-class Memory:
-    """Memory on any device, in the form that np.asarray takes. Such an array keeps it alive, and
-    with it the `owner`. On a GPU, the array is only a description, and must not be read."""
+class _Description(np.ndarray):
+    """An array that may lie on a GPU, and so must not be read, even by a debugger."""
 
-    def __init__(
-        self,
-        owner: Any,
-        address: int,
-        shape: tuple[int, ...],
-        dtype: np.dtype,
-        strides: tuple[int, ...] | None = None,
-        read_only: bool = False,
-    ) -> None:
-        self.owner = owner
-        self.__array_interface__ = {
-            "version": 3,
-            "data": (address, read_only),
-            "shape": shape,
-            "typestr": dtype.str,
-            "strides": strides,
-        }
+    def __repr__(self) -> str:
+        return f"<{self.dtype} memory of the shape {self.shape}>"
+
+    __str__ = __repr__
+
+
+def over(
+    owner: Any,
+    address: int,
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+    strides: tuple[int, ...] | None = None,
+    read_only: bool = False,
+) -> np.ndarray:
+    """An array that describes memory on any device, and keeps its owner alive."""
+    interface = {
+        "version": 3,
+        "data": (address, read_only),
+        "shape": shape,
+        "typestr": dtype.str,
+        "strides": strides,
+    }
+    return np.asarray(SimpleNamespace(owner=owner, __array_interface__=interface)).view(
+        _Description
+    )
 
 
 def _open(capsule: Any) -> tuple[_Tensor, int]:
@@ -115,7 +123,7 @@ def describe(array: Any, stream: int | None) -> np.ndarray:
         return np.empty(shape, dtype)
     strides = tuple(tensor.strides[a] * dtype.itemsize for a in axes) if tensor.strides else None
     address = tensor.data + tensor.byte_offset
-    return np.asarray(Memory(capsule, address, shape, dtype, strides, bool(flags & _READ_ONLY)))
+    return over(capsule, address, shape, dtype, strides, bool(flags & _READ_ONLY))
 
 
 @functools.cache

@@ -99,7 +99,7 @@ class View:
             return np.empty(self.shape, self.dtype)
         loan = table.context._loans.lend(table, self._name)
         address = table._field(self._name).data
-        return np.asarray(_dlpack.Memory(loan, address, self.shape, self.dtype))
+        return _dlpack.over(loan, address, self.shape, self.dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._table.context._dlpack_device
@@ -129,7 +129,7 @@ class View:
         converts = dtype is not None and np.dtype(dtype) != self.dtype
         if converts and copy is False:
             raise ValueError(f"the field is {self.dtype}, so {dtype} needs a copy")
-        return np.array(self._lend(), dtype) if copy or converts else self._lend()
+        return np.array(self._lend(), dtype) if copy or converts else np.asarray(self._lend())
 
     def __repr__(self) -> str:
         return f"<weft.View of {self._name!r}>"

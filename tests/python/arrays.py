@@ -10,6 +10,9 @@ import gc
 import sys
 import threading
 
+if "torch" in sys.argv:
+    import torch  # before weft, since it needs its own NCCL
+
 import numpy as np
 from checks import BACKEND, by_id, gather, main, raises, same, share, whole, world
 
@@ -51,8 +54,6 @@ if LIBRARY == "cupy":
             yield
 
 elif LIBRARY == "torch":
-    import torch
-
     from_dlpack = torch.from_dlpack
 
     def own(array):
@@ -222,7 +223,8 @@ def check_views_are_given_back(context, rng):
     thread.join()
     gc.collect()
     assert not context._loans._open
-    same(np.from_dlpack(table.view("x"), device="cpu", copy=True), table.read("x"))
+    if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+        same(np.from_dlpack(table.view("x"), device="cpu", copy=True), table.read("x"))
 
     keys = weft.Table(context)
     keys.assign({"key": x[:, 0]})

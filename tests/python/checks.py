@@ -54,10 +54,9 @@ def raises(kind, pattern=""):
 def main():
     """Gives each check a new context, and the same random numbers on all ranks."""
     checks = [f for name, f in vars(sys.modules["__main__"]).items() if name.startswith("check_")]
-    with weft.Context(**BACKEND, timeout=60) as first:
-        assert first.device == BACKEND["device"] and first.ranks == world.size
     for check in checks:
         with weft.Context(**BACKEND, timeout=60) as context:
+            assert context.device == BACKEND["device"] and context.ranks == world.size
             check(context, np.random.default_rng(1))
     if world.rank == 0:
         print(len(checks), "passed")

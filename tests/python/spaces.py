@@ -62,7 +62,7 @@ def check_neighbours_tallies_and_turnover(context, rng):
     kernels = weft.Module(context, KERNELS)
     assert list(kernels) == ["fail", "survey", "wander", "weigh"]
     table, space, weight, near = populate(context, rng)
-    context.start_timers()
+    context.start_timers(every=1)
     space.weigh(table, "weight")
     space.update()
     assert world.allreduce(space.describe().rows) == 300

@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
-from checks import by_id, gather, main, raises, same, share, whole, world
+from checks import BACKEND, by_id, gather, main, raises, same, share, whole, world
 from mpi4py import MPI
 
 import weft
@@ -242,7 +242,7 @@ def check_files(context, rng):
     table.reshape(dataclasses.replace(box, upper=(5, 3)))
     assert table.box.upper == (5, 3)
 
-    with weft.Context(device=context.device) as other:
+    with weft.Context(**BACKEND) as other:
         assert weft.load_checkpoint(other, "state.h5") == "checkpoint" and other.digest() == digest
         weft.Series(other, "unclosed").checkpoint()
     assert Path("unclosed/step-000000004.h5").exists()
