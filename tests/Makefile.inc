@@ -144,6 +144,7 @@ EXTRA_DIST += tests/python_package.py
 EXTRA_DIST += tests/python/arrays.py
 EXTRA_DIST += tests/python/checks.py
 EXTRA_DIST += tests/python/endings.py
+EXTRA_DIST += tests/python/pretend_gpu.py
 EXTRA_DIST += tests/python/spaces.py
 EXTRA_DIST += tests/python/tables.py
 EXTRA_DIST += tests/python/walk.py

@@ -43,6 +43,10 @@ def test_arrays_and_views_through_bare_dlpack(backend: str) -> None:
     passes("arrays.py", "--library", "dlpack", backend=backend)
 
 
+def test_the_waits_for_streams_on_a_pretended_gpu() -> None:
+    assert python(PROGRAMS / "pretend_gpu.py", backend="cpu").stdout == "2 passed\n"
+
+
 def test_arrays_and_views_of_cupy(backend: str) -> None:
     need("cupy")
     if backend == "cpu":
