@@ -3,6 +3,7 @@
 exampledir = $(docdir)/examples
 dist_example_DATA =
 dist_example_DATA += examples/dpd.py
+dist_example_DATA += examples/dam_break.c
 dist_example_DATA += examples/epidemic.c
 dist_example_DATA += examples/flock.c
 dist_example_DATA += examples/flock.py
