@@ -117,7 +117,7 @@ def test_weftcc_does_not_overwrite_a_source():
 def test_kernels_from_text_pass_the_audit():
     run("cc", *STRICT, PROGRAMS / "text.c", *link_flags(), "-o", "walk")
     home = {"WEFT_CACHE": "", "XDG_CACHE_HOME": "", "HOME": os.getcwd()}
-    assert "the audit found nothing" in run("./walk", "--steps", 3, "--audit", env=home).stderr
+    assert "the audit found nothing" in run("./walk", "--steps", 3, "--audit", env=home).stdout
     assert len(list(Path(".cache/weft").iterdir())) == 1
 
 

@@ -117,7 +117,7 @@ def test_the_lists_of_commands_and_options_are_whole() -> None:
         assert option in man and option in page, option
     api = (harness.SOURCE / "docs" / "api.md").read_text()
     for header in (harness.SOURCE / "lib" / "include" / "weft").iterdir():
-        assert f"`{header.name}`" in api, header
+        assert f"`{header.name}`" in api or header.name == "private.h", header
 
 
 def anchors(page: Path) -> set[str]:

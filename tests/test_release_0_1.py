@@ -38,13 +38,14 @@ int main(void)
     weft_context_options options = {.size = sizeof options, .device = WEFT_DEVICE_CPU};
     weft_kernel kernel = {.layout = 2, .name = "old"};
     char scope[3552];
+    weft_mpi_init(NULL, NULL);
     if (weft_context_create(MPI_COMM_WORLD, &options, &context) ||
         weft_table_open(context, "rows", NULL, &table))
         return 1;
     puts(weft_launch(table, &kernel) ? weft_error(context) : "launched");
     puts(old_scope_get(table, NULL, scope) ? weft_error(context) : "filled in");
     weft_context_destroy(context);
-    return 0;
+    return MPI_Finalize();
 }
 """
 

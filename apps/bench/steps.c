@@ -93,7 +93,8 @@ static weft_status report_boxes(bench_run *run, timed_run fixed, const char *pre
     WEFT_TRY(time_model(run, &fixed));
     for (size_t i = 0; i < sizeof changes / sizeof *changes; i++) {
         timed_run job = changing;
-        job.settings = (const char *const[]){changes[i], NULL};
+        job.settings =
+            (const char *const[]){changes[i], changes[i] == pressure ? "modulus=3000" : NULL, NULL};
         WEFT_TRY(time_model(run, &job));
         bench_row row = row_of(&job);
         row.peer = "fixed box";

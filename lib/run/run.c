@@ -62,15 +62,6 @@ bool weft_run_given(const weft_run *run, const char *name)
     return false;
 }
 
-int64_t weft_run_horizon(const weft_run *run)
-{
-    int64_t step = weft_step(run->context);
-    if (run->horizon <= step || run->finished || run->snapshot_wanted)
-        return step;
-    int64_t by_time = weft_time_horizon(run);
-    return by_time < run->horizon ? by_time : run->horizon;
-}
-
 void weft_run_stop(weft_run *run)
 {
     run->stop_wanted = true;

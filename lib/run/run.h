@@ -232,8 +232,6 @@ weft_status weft_time_require(weft_run *run);
 bool weft_log_falls_due(const weft_run *run);
 bool weft_snapshot_falls_due(const weft_run *run);
 bool weft_time_is_up(const weft_run *run);
-/* A step from the present one on, before which nothing falls due by the time. */
-int64_t weft_time_horizon(const weft_run *run);
 /* The latest step up to the present one that has had a row, or -1. */
 int64_t weft_log_last_step(const weft_run *run);
 

@@ -111,7 +111,7 @@ bool weft_time_is_up(const weft_run *run)
 }
 
 /* It stops short, to be safe from rounding. */
-int64_t weft_time_horizon(const weft_run *run)
+static int64_t horizon_by_time(const weft_run *run)
 {
     const double periods[] = {run->log_timing.period, run->options.snapshot_period};
     int64_t step = weft_step(run->context);
@@ -121,6 +121,15 @@ int64_t weft_time_horizon(const weft_run *run)
             next = fmin(next, (periods_by(run, step - 1, periods[i]) + 1) * periods[i]);
     double ahead = (next / LENIENCY - time_at(run, step)) / run->pace.length - 1;
     return step + (int64_t)fmin(fmax(ahead, 0), (double)WEFT_STEP_LIMIT);
+}
+
+int64_t weft_run_horizon(const weft_run *run)
+{
+    int64_t step = weft_step(run->context);
+    if (run->horizon <= step || run->finished || run->snapshot_wanted)
+        return step;
+    int64_t by_time = horizon_by_time(run);
+    return by_time < run->horizon ? by_time : run->horizon;
 }
 
 int64_t weft_log_last_step(const weft_run *run)
