@@ -62,7 +62,8 @@ def test_the_example_of_tallies_compiles() -> None:
 
 
 def test_the_example_of_step_kernels_keeps_the_promise() -> None:
-    Path("discs.c").write_text("".join(blocks("steps.md", "c")).replace("#endif\n", "") + "#endif\n")
+    model, batch = blocks("steps.md", "c")
+    Path("discs.c").write_text(f"{model}\n#if WEFT_HOST\n{batch}\n#endif\n")
     run("weftcc", *STRICT, "discs.c", "-o", "discs")
     start = run("./discs", "--steps", 0).stdout
     whole = run("./discs", "--steps", 20).stdout

@@ -10,7 +10,8 @@
 
 enum {
     KNOWN_FLAGS = WEFT_SCRATCH | WEFT_GHOST | WEFT_RECOMPUTED,
-    KNOWN_FEATURES = WEFT_FEATURE_TALLIES | WEFT_FEATURE_LINKS | WEFT_FEATURE_TILT | WEFT_FEATURE_NUMERICS_2,
+    KNOWN_FEATURES =
+        WEFT_FEATURE_TALLIES | WEFT_FEATURE_LINKS | WEFT_FEATURE_TILT | WEFT_FEATURE_NUMERICS_2,
     MEMBERS_MAX = 1 << 20,
     /* HDF5 reads what was never written as zeros. So many rows must have something stored, at a
      * rate that no compression reaches: otherwise a tiny file could take all memory, or days. */
