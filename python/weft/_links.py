@@ -52,20 +52,22 @@ class Links:
         self.table.context._loans.end(self.table)
         self.table._call(lib.links_add_field, self.name, name, _types.code(dtype), width)
 
-    def from_list(self, links: Any) -> None:
+    def from_list(self, links: Any, *, whole: bool | None = None) -> None:
         """Collective. Replaces the links by a list, of which any rank may bring any part.
 
         That is a Table, or data for Table.assign, with the ids in the field "members". Its other
-        fields become fields of the slots.
+        fields become fields of the slots. `whole` is for data, as in Table.assign.
         """
         context = self.table.context
         if isinstance(links, Table):
+            if whole:
+                raise ValueError("whole=True is for arrays and frames, not for a Table")
             pointer = context._own(links, Table)
             before_moving(context, [links])
             return self.table._move(lib.links_from_list, self.name, pointer)
         with Table(context) as table:
             table.add("members", np.uint64, self._members)
-            table.assign(links)
+            table._assign(links, whole)
             self.from_list(table)
 
     def to_list(self) -> Table:

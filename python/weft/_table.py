@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ctypes
+import warnings
+import zlib
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -14,6 +16,7 @@ from . import _structs as c
 from ._arrays import Arguments
 from ._box import Box
 from ._context import Context
+from ._errors import ArgumentError
 from ._handle import Handle
 from ._keys import take_keys
 from ._library import lib, listed
@@ -46,6 +49,24 @@ def before_moving(context: Context, tables: Iterable[Table | None]) -> None:
         # This answers the agreement that opens the other ranks' call.
         with context.agree():
             raise
+
+
+def _require_same(context: Context, what: str, value: Any) -> None:
+    text = repr(value).encode()
+    context._call(lib.require_same, context._handle, what, text, len(text))
+
+
+def _checksums(arrays: dict[str, np.ndarray]) -> list[tuple[int, int]]:
+    return [(len(arrays[name]), zlib.crc32(arrays[name].ravel().data)) for name in sorted(arrays)]
+
+
+def _alike(context: Context, arrays: dict[str, np.ndarray]) -> bool:
+    """Collective. Whether all ranks have the same arrays."""
+    try:
+        _require_same(context, "the rows", _checksums(arrays))
+    except ArgumentError:
+        return False
+    return True
 
 
 class Table(Handle):
@@ -276,12 +297,19 @@ class Table(Handle):
         """Local. A frame of this rank's rows, of these fields or of all."""
         return _frames.to_frame({name: self.read(name) for name in names or self.fields})
 
-    def assign(self, data: Any) -> None:
-        """Collective. Replaces this rank's rows by a dict of arrays, a structured array or a frame.
+    def assign(self, data: Any, *, whole: bool | None = None) -> None:
+        """Collective. Replaces the rows by a dict of arrays, a structured array or a frame.
 
-        Missing fields are added, and those that the data lacks are zero. If the table has positions
-        or ids and the data has no "id", the rows are numbered from 1.
+        Each rank gives its own rows. With `whole`, each gives all the rows, which must be the same
+        everywhere, and keeps its share. Equal rows from all ranks get a warning unless `whole` is
+        True or False.
+
+        Missing fields are added with the data's types, and those that the data lacks are zero. If
+        the table has positions or ids and the data has no "id", the rows are numbered from 1.
         """
+        self._assign(data, whole)
+
+    def _assign(self, data: Any, whole: bool | None) -> None:
         context = self.context
         with context.agree():
             known = self.fields
@@ -289,14 +317,32 @@ class Table(Handle):
             lengths = {len(array) for array in arrays.values()}
             if len(lengths) > 1:
                 raise ValueError(f"the fields differ in length: {sorted(lengths)}")
-        layout = repr(sorted((n, a.dtype.str, a.shape[1]) for n, a in arrays.items())).encode()
-        what = "the names, types or widths of the fields"
-        context._call(lib.require_same, context._handle, what, layout, len(layout))
+        layout = sorted((n, a.dtype.str, a.shape[1]) for n, a in arrays.items())
+        _require_same(context, "the names, types or widths of the fields", layout)
+        _require_same(context, "the argument `whole`", whole)
+        rows, doubts = lengths.pop(), []
+        if whole and context.ranks > 1:
+            _require_same(context, "the rows that are given with whole=True", _checksums(arrays))
+            first, end = (rows * (context.rank + at) // context.ranks for at in (0, 1))
+            arrays, rows = {name: array[first:end] for name, array in arrays.items()}, end - first
+        elif whole is None and context.ranks > 1 and _alike(context, arrays) and rows:
+            doubts.append(
+                f"all {context.ranks} ranks gave the same {rows} rows, which makes "
+                f"{context.ranks * rows}: pass whole=True to share them out, or whole=False to "
+                "keep the copies"
+            )
+        if self.box and "position" not in arrays and {"x", "y"} <= arrays.keys():
+            doubts.append(
+                "'x' and 'y' are ordinary fields, so all rows lie at one point: coordinates go in "
+                "'position', or in the columns 'position[0]', 'position[1]' and so on"
+            )
         with context.agree():
+            for doubt in doubts if context.rank == 0 else ():
+                warnings.warn(doubt, stacklevel=3)
             for name in sorted(arrays.keys() - known.keys()):
                 self.add(name, arrays[name].dtype, arrays[name].shape[1])
         self.resize(0)
-        self.resize(lengths.pop())
+        self.resize(rows)
         if "id" not in arrays and ("id" in known or self.box):
             arrays["id"] = np.arange(self.rows, dtype=np.uint64) + np.uint64(self.first() + 1)
         with context.agree():

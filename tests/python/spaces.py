@@ -140,6 +140,8 @@ def check_links(context, rng):
     listed = bonds.to_list()
     order = np.argsort(whole(listed, "length"))
     same(whole(listed, "members")[order], pairs)
+    bonds.from_list({"members": pairs}, whole=True)
+    same(by_id(table, "bonds.count"), [1, *[2] * 298, 1])
     with raises(weft.ArgumentError, "999"):
         bonds.from_list({"members": [[1, 999]] if world.rank == 0 else []})
 

@@ -57,11 +57,37 @@ def check_frames_and_records(context, rng):
     assert other.fields["id"].dtype == np.uint64 and context.digest() == digest
 
 
+def check_rows_that_every_rank_has(context, rng):
+    table = weft.Table(context, "rows", box=weft.Box([1, 1]))
+    data = {"position": rng.random((7, 2)), "mass": rng.random(7)}
+    table.assign(data, whole=True)
+    same(whole(table, "mass"), data["mass"])
+    same(whole(table, "id"), np.arange(1, 8))
+    assert abs(table.rows - 7 / world.size) < 1
+    if world.size > 1:
+        with raises(weft.ArgumentError, "whole=True"):
+            table.assign({**data, "mass": data["mass"] + LAST}, whole=True)
+        with raises(weft.ArgumentError, "`whole`"):
+            table.assign(data, whole=LAST)
+    for given, options, doubt in [
+        (data, {}, "the same 7 rows" if world.size > 1 else None),
+        (data, {"whole": False}, None),
+        ({"mass": share(data["mass"])}, {}, None),
+        ({"mass": []}, {}, None),
+        ({"x": [0.5], "y": [0.5]}, {"whole": True}, "position[0]"),
+    ]:
+        with warnings.catch_warnings(record=True) as said:
+            warnings.simplefilter("always")
+            table.assign(given, **options)
+        assert len(said) == (doubt is not None and world.rank == 0)
+        assert all(doubt in str(each.message) and each.filename == __file__ for each in said)
+
+
 def check_bad_rows_on_one_rank_raise_on_all(context, rng):
     table = weft.Table(context, "rows", box=weft.Box([1, 1]))
     table.add("count", np.uint8)
     good = {"count": [1, 2], "position": [[0, 0], [0.5, 0.5]]}
-    table.assign(good)
+    table.assign(good, whole=False)
     digest = context.digest()
     for change, pattern in [
         ({"count": [1, 256]}, "uint8 cannot hold"),
@@ -78,7 +104,7 @@ def check_bad_rows_on_one_rank_raise_on_all(context, rng):
     with raises(weft.ArgumentError, "not finite"):
         table.assign({**good, "position": [[0, math.nan if LAST else 0]] * 2})
     with raises(weft.ArgumentError, "5"):
-        table.assign({**good, "id": [5, 5]})
+        table.assign({**good, "id": [5, 5]}, whole=False)
     if world.size > 1:
         with raises(weft.ArgumentError, "ranks differ"):
             table.assign({**good, "extra": [1, 2]} if LAST else good)
