@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -26,6 +27,9 @@ class Box:
     tilt: Sequence[float] = (0, 0, 0)
 
     def __post_init__(self) -> None:
+        for name in "upper", "lower", "open", "tilt":
+            if isinstance(getattr(self, name), numbers.Number):
+                raise TypeError(f"a box's {name} is a sequence, not {getattr(self, name)!r}")
         axes = len(self.upper)
         if axes not in (2, 3):
             raise ValueError(f"a box has 2 or 3 dimensions, not {axes}")

@@ -304,6 +304,13 @@ class Context(Closable):
         return f"<weft.Context on {self.device}, rank {self.rank} of {self.ranks}{state}>"
 
 
+def require_context(given: object) -> None:
+    if not isinstance(given, Context):
+        raise TypeError(
+            f"the first argument is a Context, such as run.context, not {type(given).__name__}"
+        )
+
+
 def _error(context: int | None, status: int) -> Error:
     if status == c.STATUSES["lost"]:
         _mpi.abort_at_exit()

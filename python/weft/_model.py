@@ -47,7 +47,9 @@ def _parameter(name: str, given: Parameter | float | str) -> Any:
                 range=parameter.range,
                 help=parameter.help,
             )
-    raise TypeError(f"the parameter {name!r} must be a float, an int or a str, not {default!r}")
+    raise TypeError(
+        f"the parameter {name!r} must be a float, an int, a str or a Parameter, not {default!r}"
+    )
 
 
 def _word(value: Any) -> str:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import _structs as c
-from ._context import Context
+from ._context import Context, require_context
 from ._library import lib, listed
 
 
@@ -56,6 +56,7 @@ class Module:
         line: int = 1,
         cache: str | os.PathLike[str] | None = None,
     ) -> None:
+        require_context(context)
         with context.agree():
             if not isinstance(source, str):
                 source, file = Path(source).read_text(), file or os.fspath(source)

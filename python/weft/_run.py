@@ -81,13 +81,13 @@ class Run:
         """In `prepare` or `step`: the simulated time of a step, for --until and periods."""
         self.context._call(lib.run_set_time_step, self._handle, length)
 
-    def add_observable(self, name: str, shape: Sequence[int] = ()) -> None:
+    def add_observable(self, name: str, shape: int | Sequence[int] = ()) -> None:
         """In `prepare`: adds a column to the log, or with a shape, an array to log.h5."""
-        if not len(shape):
+        axes = np.array(shape, np.int64, ndmin=1)
+        if not len(axes):
             self.context._call(lib.run_add_observable, self._handle, name)
             self._columns.append(name)
             return
-        axes = np.array(shape, np.int64)
         elements = self.context._make(
             lib.run_add_array, self._handle, name, len(axes), axes.ctypes.data
         )
@@ -118,9 +118,12 @@ class Run:
         if not isinstance(observed, Mapping) or set(observed) != set(wanted):
             raise ValueError(f"observe must return a dict with the keys {wanted}, not {observed!r}")
         for at, name in enumerate(self._columns):
-            row[at] = float(observed[name])
+            try:
+                row[at] = float(observed[name])
+            except (TypeError, ValueError):
+                raise TypeError(f"{name!r} must be one number, not {observed[name]!r}") from None
         for name, (elements, shape) in self._arrays.items():
             array = _types.cast(observed[name], np.float64, repr(name))
             if array.shape != shape:
-                raise ValueError(f"{name!r} has the shape {shape}, not {array.shape}")
+                raise ValueError(f"{name!r} must have the shape {shape}, not {array.shape}")
             ctypes.memmove(elements or 0, array.ctypes.data, array.nbytes)

@@ -15,7 +15,7 @@ from . import _box, _frames, _types
 from . import _structs as c
 from ._arrays import Arguments
 from ._box import Box
-from ._context import Context
+from ._context import Context, require_context
 from ._errors import ArgumentError
 from ._handle import Handle
 from ._keys import take_keys
@@ -81,6 +81,7 @@ class Table(Handle):
     name: str | None
 
     def __new__(cls, context: Context, name: str | None = None, **_: Any) -> Table:
+        require_context(context)
         known = context._tables.get(name or "")
         return super().__new__(cls) if known is None else known
 
@@ -356,16 +357,20 @@ class Table(Handle):
     def _convert(self, name: str, values: Any, known: dict[str, Field]) -> np.ndarray:
         if name in known:
             dtype = self._host_type(name, raw=False)
+        elif name == "id":
+            dtype = np.dtype(np.uint64)
         else:
-            dtype = (
-                np.dtype(np.uint64) if name == "id" else _types.nearest(np.asarray(values).dtype)
-            )
+            try:
+                dtype = _types.nearest(np.asarray(values).dtype)
+            except TypeError as error:
+                raise TypeError(f"{name!r} cannot be a field: {error}") from None
         array = _types.cast(values, dtype, repr(name))
         if name in known and array.shape == (0,):
             return array.reshape(0, known[name].width)
         array = array[:, None] if array.ndim == 1 else array
         if array.ndim != 2 or (name in known and array.shape[1] != known[name].width):
-            raise ValueError(f"{name!r} cannot have the shape {np.shape(values)}")
+            wanted = f"(rows, {known[name].width})" if name in known else "(rows,) or (rows, width)"
+            raise ValueError(f"{name!r} must have the shape {wanted}, not {np.shape(values)}")
         return array
 
     # Kernels

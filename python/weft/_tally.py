@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _structs as c
-from ._context import Context
+from ._context import Context, require_context
 from ._library import lib
 
 
@@ -35,6 +35,7 @@ class Tally:
         kind: str = "sums",
         quantum: float = 0,
     ) -> None:
+        require_context(context)
         if bins is None and (kind != "sums" or quantum):
             raise ValueError("kind and quantum are for a tally with bins")
         self.context, self.name, self._bins = context, name, bins

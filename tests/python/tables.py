@@ -94,8 +94,8 @@ def check_bad_rows_on_one_rank_raise_on_all(context, rng):
         ({"count": [1, 0.5]}, "uint8 cannot hold"),
         ({"count": [1]}, "differ in length"),
         ({"count": ["a", "b"]}, "must be numbers"),
-        ({"position": [[0, 0, 0]] * 2}, "shape"),
-        ({"z": [1j, 2j]}, "complex"),
+        ({"position": [[0, 0, 0]] * 2}, r"shape \(rows, 2\), not \(2, 3\)"),
+        ({"z": [1j, 2j]}, "'z' cannot be a field.*complex"),
         ({"z[1]": [1, 2]}, r"z\[0\]"),
     ]:
         with raises((ValueError, TypeError), pattern):
@@ -114,6 +114,10 @@ def check_bad_arguments(context, rng):
     table = weft.Table(context, "rows")
     table.generate(6)
     for kind, pattern, call in [
+        (TypeError, "a Context.*not str", lambda: weft.Table("rows")),
+        (TypeError, "a Context.*not Table", lambda: weft.Module(table, "")),
+        (TypeError, "a Context.*not Table", lambda: weft.Tally(table, "sum")),
+        (TypeError, "upper is a sequence", lambda: weft.Box(20)),
         (KeyError, "only: id", lambda: table.read("mass")),
         (TypeError, "float16", lambda: table.add("x", np.float16)),
         (OverflowError, "range", lambda: table.add("x", "f4", 2**32 + 1)),

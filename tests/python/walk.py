@@ -31,7 +31,7 @@ class Walk(weft.Model):
             raise weft.UsageError("100% wrong")
         self.rows = weft.Table(run.context, "particles")
         self.rows.add("x", np.float64)
-        run.add_observable("ends", [2])
+        run.add_observable("ends", 2)
         run.set_time_step(0.5)
 
     def step(self, run):
@@ -61,6 +61,8 @@ class Walk(weft.Model):
         x = self.rows.reduce("x")
         if run["mishap"] == "forget":
             return {}
+        if run["mishap"] == "summary":
+            return {"mean": x, "ends": [0, 0]}
         return {"mean": x.sum / x.rows, "ends": [x.min, run.time]}
 
     def release(self, run):
@@ -87,6 +89,8 @@ def use_as_a_library():
         walk.run(set={"mishap": "raise"}, **BACKEND)
     with raises(ValueError if world.rank == 0 else weft.Error, r"keys \['mean', 'ends'\]"):
         walk.run(set={"mishap": "forget"}, **BACKEND)
+    with raises(TypeError if world.rank == 0 else weft.Error, "'mean' must be one number"):
+        walk.run(set={"mishap": "summary"}, **BACKEND)
     with raises(weft.UsageError, "^100% wrong$"):
         walk.run(set={"mishap": "refuse"}, **BACKEND)
     with raises(weft.UsageError, "stepz"):
