@@ -245,6 +245,18 @@ def test_a_slice_never_holds_the_whole_table():
     assert set(map(tuple, axes.collections[0].get_offsets().tolist())) == set(front.values())
 
 
+def test_a_runs_directory_stands_for_its_files():
+    Path("run").mkdir()
+    Path("run/log.csv").write_text(LOG)
+    assert figure("log run").axes[0].get_title("left") == "energy"
+    assert "holds no checkpoint" in command("slice", "run", "-o", "x.png", status=1).stderr
+    for name in "log", "step-000000009", "step-000000010", "snapshot-000000010":
+        script().h5py.File(f"run/{name}.h5", "w").close()
+    assert script().read_options(["arrays", "run", "-o", "x.png"]).files == [Path("run/log.h5")]
+    assert script().read_options(["slice", "run", "-o", "x.png"]).file.name == "step-000000010.h5"
+    refused("log run/log.h5", "draw it with 'arrays'")
+
+
 def test_the_command_draws_what_weft_writes():
     launcher = shlex.quote(str(harness.BUILD / "tests" / "launch"))
     study = ["strong", "--ranks", 1, "--repeats", 1, "--launcher", launcher, "--csv", "study.csv"]
