@@ -40,7 +40,7 @@ int64_t flow_last_free_step(const flow *f, int64_t step);
 weft_status flow_press(flow *f, weft_table *particles, double pressure);
 
 /* Changes a box by one step of a flow, as weft_steps.reshape does. */
-void flow_reshape(void *f, weft_box *box);
+void flow_reshape(void *data, weft_box *box);
 
 double flow_volume(const weft_box *box);
 

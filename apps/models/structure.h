@@ -37,6 +37,6 @@ weft_status structure_prepare(weft_run *run, const weft_table *particles, int ty
                               structure *found);
 
 /* In `observe`. */
-weft_status structure_observe(weft_table *particles, const structure *wanted);
+weft_status structure_observe(weft_table *particles, const structure *s);
 
 #endif

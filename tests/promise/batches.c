@@ -142,7 +142,7 @@ static weft_status take_steps(const stage *on, int64_t last, weft_box *seen)
         return weft_launch_steps(on->space, &steps, last);
     for (int64_t step = weft_step(on->context); step <= last; step++) {
         WEFT_TRY(weft_set_step(on->context, step));
-        for (int i = 0; i < calls; i++)
+        for (int i = 0; i < 2 && i < calls; i++)
             WEFT_TRY(weft_launch_step(both[i].table, both[i].other, both[i].kernel));
         if (reshapes) {
             weft_box box = *weft_table_box(on->table[0]);

@@ -41,16 +41,19 @@ static inline cudaLaunchConfig_t weft_configuration(weft_shape shape, void *stre
             (cudaStream_t)stream, attribute,     attribute != nullptr};
 }
 
-/* Only code that was compiled for sm_90 or later has that wait, whichever GPU it runs on. */
-template <auto kernel> static bool weft_chain_allowed(void)
+/* Only code that was compiled for sm_90 or later has that wait, whichever GPU it runs on. Code that
+ * was not optimised keeps static shared memory that it never uses, and so needs leave for more. */
+template <auto kernel> static bool weft_chain_allowed(bool shares)
 {
     static thread_local int asked = -1;
     static thread_local bool allowed;
     int device = -1;
     cudaGetDevice(&device);
     if (device != asked) {
-        cudaFuncAttributes built;
+        cudaFuncAttributes built = {};
         allowed = cudaFuncGetAttributes(&built, kernel) == cudaSuccess && built.ptxVersion >= 90;
+        if (shares && built.sharedSizeBytes)
+            cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, 48 * 1024);
         asked = device;
     }
     return allowed;
@@ -60,8 +63,8 @@ template <auto kernel, class... Arguments>
 static cudaError_t weft_chain_with(weft_shape shape, void *stream, const Arguments &...arguments)
 {
     cudaLaunchAttribute early = weft_chain_attribute();
-    cudaLaunchConfig_t launch =
-        weft_configuration(shape, stream, weft_chain_allowed<kernel>() ? &early : nullptr);
+    cudaLaunchConfig_t launch = weft_configuration(
+        shape, stream, weft_chain_allowed<kernel>(shape.shared_bytes > 0) ? &early : nullptr);
     return cudaLaunchKernelEx(&launch, kernel, arguments...);
 }
 
