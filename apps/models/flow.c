@@ -18,9 +18,9 @@ WEFT_KERNEL(flow_scale_velocities, k)
 
 #include "apps/models/models.h"
 
-/* Finding the pressure costs most of a step, so the barostat takes ten turns in its time constant.
+/* Finding the pressure costs a step or two, so the barostat takes five turns in its time constant.
  */
-#define TURN 0.1
+#define TURN 0.2
 #define LOG_VOLUME_CHANGE_MAX 0.05 /* in a turn */
 #define NOISE_KEY 0x6261726f73746174U
 
