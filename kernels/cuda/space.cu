@@ -26,11 +26,14 @@ weft_status clear(weft_worker *worker, uint32_t *words, int64_t length)
     });
 }
 
-/* Rows are nearly in order already, so each run of lanes in one cell shares an atomic addition. */
-__global__ void __launch_bounds__(each_block) count_runs(const __grid_constant__ weft_binning job)
+/* Rows are nearly in order already, so each run of lanes in one cell shares an atomic addition.
+ * Blocks take turns among 2^spread parts of the table, and so among the channels' counters. */
+__global__ void __launch_bounds__(each_block)
+    count_runs(const __grid_constant__ weft_binning job, uint32_t spread)
 {
     weft_chain_wait();
-    uint32_t source = static_cast<uint32_t>(thread_index()), lane = threadIdx.x % 32;
+    uint32_t block = blockIdx.x % (1U << spread) * (gridDim.x >> spread) + (blockIdx.x >> spread);
+    uint32_t source = block * blockDim.x + threadIdx.x, lane = threadIdx.x % 32;
     weft_cell_index cell = source < job.rows ? weft_locate_row(&job, source) : WEFT_NO_CELL;
     uint32_t tails = __ballot_sync(~0U, __shfl_down_sync(~0U, cell, 1) != cell) | 1U << 31;
     uint32_t in_run = lane - (32 - __clz(tails & ((1U << lane) - 1)));
@@ -46,9 +49,10 @@ weft_status count(weft_worker *worker, const weft_binning *binning)
 {
     if (binning->rows == 0)
         return WEFT_OK;
+    uint32_t spread = binning->routing.traded ? 5 : 0;
     return checked(worker,
-                   weft_chain<count_runs>(blocks_for(binning->rows, each_block), each_block,
-                                          worker->stream, *binning),
+                   weft_chain<count_runs>(blocks_for(binning->rows, each_block << spread) << spread,
+                                          each_block, worker->stream, *binning, spread),
                    doing);
 }
 
