@@ -4,13 +4,13 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <hdf5.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef __SANITIZE_ADDRESS__
-#include <hdf5.h>
 #include <sanitizer/lsan_interface.h>
 #endif
 
@@ -173,6 +173,25 @@ static void resume_falls_back(weft_context *context)
     CHECK_FAILS(weft_series_resume(series, NULL), WEFT_ERROR_DAMAGED, "02.h5 is damaged");
     CHECK(digest_of(context) == digest);
     check_listing(context, directory, listing);
+    CHECK_OK(weft_series_close(series));
+}
+
+/* Whether HDF5 shares an open file depends on its version. */
+static void a_file_that_is_open_is_not_damaged(weft_context *context)
+{
+    const char *directory = test_directory(context);
+    weft_series *series = open_series(context, directory, 0);
+    sample_make(context, TEST_EVEN, ROWS);
+    for (int step = 1; step <= 2; step++)
+        CHECK_OK(checkpoint_at(context, series, step));
+    CHECK_OK(weft_series_wait(series));
+    hid_t file = H5Fopen(step_path(directory, 2), H5F_ACC_RDONLY, H5P_DEFAULT);
+    weft_status status = weft_series_resume(series, NULL);
+    CHECK(status == WEFT_OK || strstr(weft_error(context), "close it first"));
+    CHECK(H5Fclose(file) >= 0);
+    CHECK_OK(weft_series_resume(series, NULL));
+    CHECK(weft_step(context) == 2);
+    check_listing(context, directory, "step-000000001.h5 step-000000002.h5 ");
     CHECK_OK(weft_series_close(series));
 }
 
@@ -404,6 +423,7 @@ static const test_case cases[] = {
     {"no room on one rank makes the write block", no_room_on_one_rank_blocks, 0},
     {"keep spares snapshots, and leftovers go", keep_spares_snapshots_and_leftovers_go, 0},
     {"resume falls back, and stops if all are damaged", resume_falls_back, 0},
+    {"a file that the program has open is not damaged", a_file_that_is_open_is_not_damaged, 0},
     {"two runs cannot share a directory", two_runs_cannot_share_a_directory, 0},
     {"a failed write on any rank reaches all", a_failed_write_on_any_rank_reaches_all, 0},
     {"no checkpoint appears before its log is synced",

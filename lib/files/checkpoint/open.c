@@ -27,6 +27,11 @@ static weft_status diagnose(const weft_h5_guard *guard, char *reason, size_t roo
                  "has died, run h5clear -s on the file");
         return WEFT_ERROR_FILE;
     }
+    /* HDF5 opens a file once in a process, and refuses to share it under other settings. */
+    if (mentions(guard, "values don't match") || mentions(guard, "file close degree")) {
+        snprintf(reason, room, "this program has it open elsewhere, as with h5py: close it first");
+        return WEFT_ERROR_FILE;
+    }
     if (mentions(guard, "not registered")) {
         snprintf(reason, room, "%s: compress it with gzip, or set HDF5_PLUGIN_PATH", cause);
         return WEFT_ERROR_UNAVAILABLE;
