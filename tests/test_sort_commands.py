@@ -311,6 +311,16 @@ def test_files_from_other_programs_are_refused_with_the_cause():
             assert "damaged" not in result.stderr
 
 
+def test_a_group_whose_list_of_names_is_damaged_is_an_error():
+    with modules()[1].File("in.h5", "w", libver=("v110", "v110")) as file:
+        file.update({f"x{i}": range(5) for i in range(20)})
+    stored = bytearray(Path("in.h5").read_bytes())
+    stored[stored.rindex(b"FHDB") + 30] ^= 1
+    Path("in.h5").write_bytes(stored)
+    for more in [], ["--recursive"], ["--group", "absent"]:
+        assert "cannot list" in sort("x0", *more, backend="cpu", status=1).stderr
+
+
 def test_errors_name_their_cause():
     np, _ = modules()
     write(key=[2, 1], x=np.ones((2, 3)), name=[b"a", b"b"], three=[1, 2, 3], **{"sub/y": [1]})

@@ -48,7 +48,8 @@ weft_status group_add_contents(const group *opened, hid_t id, weft_status status
 {
     weft_context *context = opened->context;
     H5G_info_t info = {0};
-    H5Gget_info(id, &info);
+    if (!weft_hdf5_links_readable(id, false) || H5Gget_info(id, &info) < 0)
+        return weft_hdf5_fail(context, "list a group of", opened->path);
     weft_fail(context, status, "%s; %s holds%s", weft_error(context),
               id == opened->file ? "the root" : "the group", info.nlinks ? "" : " nothing");
     for (hsize_t i = 0; i < info.nlinks && i < NAMES_LISTED; i++) {
@@ -168,6 +169,8 @@ static weft_status open_datasets(group *opened)
                   opened->name);
         return group_add_contents(opened, opened->file, WEFT_ERROR_ARGUMENT);
     }
+    if (!weft_hdf5_links_readable(opened->id, opened->recursive))
+        return weft_hdf5_fail(opened->context, "list the group", opened->name);
     herr_t result =
         opened->recursive
             ? H5Lvisit(opened->id, H5_INDEX_NAME, H5_ITER_INC, open_link, opened)

@@ -210,15 +210,17 @@ static herr_t pass_over(hid_t group, const char *name, const H5L_info_t *link, v
     return 0;
 }
 
-bool weft_h5_links_readable(hid_t group)
+bool weft_hdf5_links_readable(int64_t group, bool recursive)
 {
-    return H5Lvisit(group, H5_INDEX_NAME, H5_ITER_NATIVE, pass_over, NULL) >= 0;
+    return (recursive
+                ? H5Lvisit(group, H5_INDEX_NAME, H5_ITER_NATIVE, pass_over, NULL)
+                : H5Literate(group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, pass_over, NULL)) >= 0;
 }
 
 bool weft_h5_structure_crc(hid_t file, uint32_t *crc)
 {
     walk state = {0};
-    bool done = weft_h5_links_readable(file) && add_object(file, "/", NULL, &state) >= 0 &&
+    bool done = weft_hdf5_links_readable(file, true) && add_object(file, "/", NULL, &state) >= 0 &&
                 H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, add_object, &state) >= 0;
     *crc = state.crc;
     return done;

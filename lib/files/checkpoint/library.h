@@ -57,10 +57,6 @@ weft_type weft_h5_nearest(hid_t stored);
  * cannot hold one of them, or one is too large for f32. */
 bool weft_h5_convert(void *data, size_t count, weft_type from, weft_type to);
 
-/* Reads all links below a group into HDF5's cache. Call it before going through them in name order:
- * if a read fails while HDF5 1.10 sorts a group of more than 8, it frees memory at random. */
-bool weft_h5_links_readable(hid_t group);
-
 /* The checksum of a file's names, types, shapes and attributes, as docs/checkpoint-format.md
  * defines it. False if one cannot be read or is of a kind that the format does not use. */
 bool weft_h5_structure_crc(hid_t file, uint32_t *crc);

@@ -347,7 +347,7 @@ static weft_status count_members(const object *at, int *count)
 static weft_status parse_members(const object *at, int count, member_parser *parse, void *data)
 {
     iteration state = {at, parse, data, count, WEFT_OK};
-    if (!weft_h5_links_readable(at->id))
+    if (!weft_hdf5_links_readable(at->id, true))
         return weft_file_unreadable(at->file, at->path);
     herr_t result = H5Literate(at->id, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_member, &state);
     if (state.status == WEFT_OK && (result < 0 || state.left != 0))
