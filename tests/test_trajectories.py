@@ -198,6 +198,21 @@ def test_a_plane_whose_rows_come_and_go_and_have_no_time():
     assert step == 6
 
 
+def test_vtkhdf_refuses_a_field_that_changes_its_type_or_width():
+    def frame_with(step, values):
+        with h5py.File(f"a/snapshot-{step:09}.h5", "w") as file:
+            file["tables/particles/position"] = np.ones((5, 3))
+            file["tables/particles/q"] = values
+
+    Path("a").mkdir()
+    frame_with(0, np.ones((5, 4), "i4"))
+    frame_with(1, np.ones((5, 4), "i4"))
+    harness.weft(["export", "a", "same.vtkhdf"])
+    for values in np.ones((5, 3), "i4"), np.full((5, 4), 2.75):
+        frame_with(1, values)
+        said(harness.weft(["export", "a", "out.vtkhdf"], status=1), "not those of the first")
+
+
 def test_bad_input_is_named_and_leaves_the_old_result():
     def refused(cause, output, *more, status=1):
         Path(output).write_text("earlier")

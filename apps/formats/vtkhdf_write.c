@@ -9,6 +9,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <weft/names.h>
 #include <weft/private.h>
 
 enum {
@@ -20,7 +21,7 @@ typedef struct grid {
     hid_t root;
     bool trajectory;
     int64_t frames, points; /* before the present frame */
-    int columns;            /* of the first frame */
+    uint64_t fields;        /* a hash of the first frame's names, types and widths */
     int64_t *counting;      /* room for three numbers for each of a block's rows */
 } grid;
 
@@ -194,25 +195,27 @@ static bool put_frame(const export_source *source, const grid *out)
     return done && (!out->trajectory || put_step(source, out));
 }
 
-static bool has_first_fields(const export_source *source, const grid *out)
+static uint64_t hash_fields(const export_source *source)
 {
-    char path[2 * WEFT_NAME_MAX];
-    bool same = source->column_count == out->columns;
-    for (int c = 0; same && c < source->column_count; c++) {
-        snprintf(path, sizeof path, "PointData/%s", source->columns[c].field->name);
-        same = H5Lexists(out->root, path, H5P_DEFAULT) > 0;
+    uint64_t hash = 0;
+    for (int c = 0; c < source->column_count; c++) {
+        const weft_file_field *field = source->columns[c].field;
+        char text[2 * WEFT_NAME_MAX];
+        snprintf(text, sizeof text, "%d %d %s", field->type,
+                 field->width + needs_z(source, &source->columns[c]), field->name);
+        hash += weft_hash64(text);
     }
-    return same;
+    return hash;
 }
 
 /* A frame with no rows gets an empty block, which makes the datasets. */
 static weft_status write_frame(export_source *source, void *data)
 {
     grid *out = data;
-    if (out->frames && !has_first_fields(source, out))
+    if (out->frames && hash_fields(source) != out->fields)
         return weft_fail(source->context, WEFT_ERROR_ARGUMENT,
                          "its fields are not those of the first snapshot, as VTKHDF needs");
-    out->columns = source->column_count;
+    out->fields = hash_fields(source);
     out->counting = calloc((size_t)source->block_rows, 3 * sizeof(int64_t));
     errno = 0;
     weft_status status = outcome(source->context, source->name, out->counting);
