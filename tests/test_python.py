@@ -72,6 +72,8 @@ def test_an_uncaught_exception_on_one_rank_ends_the_job(backend: str) -> None:
     assert "LookupError: one rank's own" in done.stderr and "ended" not in done.stdout
     done = python(PROGRAMS / "endings.py", "--ending", "catch", **options)
     assert "LookupError: all hear of it" in done.stderr and "ended" not in done.stdout
+    done = python(PROGRAMS / "endings.py", "--ending", "go-on", **options)
+    assert "LookupError: all raise it" in done.stderr and "ended" not in done.stdout
 
 
 def test_a_model_as_a_library_survives_ctrl_c_and_failures(backend: str) -> None:

@@ -18,6 +18,7 @@ from ._structs import strings
 
 _SHARED = "_weft_ranks"
 _PATIENCE = 3.0  # seconds
+_exit_comm: list[Any] = []  # a duplicate of the world, on which only leaving ranks meet
 
 
 def _require_one_mpi(mpi: Any) -> None:
@@ -60,6 +61,8 @@ def communicator(comm: Any, arguments: Sequence[str]) -> Any:
     comm = mpi.COMM_WORLD if comm is None else comm
     if not isinstance(comm, mpi.Intracomm) or comm == mpi.COMM_NULL:
         raise TypeError(f"comm must be an intracommunicator of mpi4py, not {comm!r}")
+    if not _exit_comm and comm.size == mpi.COMM_WORLD.size > 1:
+        _exit_comm.append(comm.Dup())
     return comm
 
 
@@ -101,9 +104,9 @@ def is_shared(error: BaseException, ranks: int) -> bool:
     return getattr(error, _SHARED, 1) >= ranks
 
 
-def _all_are_leaving(world: Any) -> bool:
+def _all_are_leaving() -> bool:
     """Some ranks may have caught the exception that they all raised."""
-    request, deadline = world.Ibarrier(), time.monotonic() + _PATIENCE
+    request, deadline = _exit_comm[0].Ibarrier(), time.monotonic() + _PATIENCE
     while not request.Test():
         if time.monotonic() > deadline:
             return False
@@ -116,7 +119,7 @@ def _leave() -> None:
     if uncaught is None or has_ended():
         return
     world = sys.modules["mpi4py.MPI"].COMM_WORLD
-    if world.size > 1 and not (is_shared(uncaught, world.size) and _all_are_leaving(world)):
+    if world.size > 1 and not (is_shared(uncaught, world.size) and _all_are_leaving()):
         abort_at_exit()
 
 

@@ -76,4 +76,12 @@ if ENDING == "catch":
         if world.rank == world.size - 1:
             raise LookupError("all hear of it")
     kept[0].sync()
+if ENDING == "go-on":
+    try:
+        with kept[0].agree():
+            raise LookupError("all raise it")
+    except LookupError:
+        if world.rank == world.size - 1:
+            raise
+    weft.Context(**BACKEND)
 print("ended")
