@@ -88,15 +88,20 @@ static weft_status presume(weft_presumption *job, weft_status status)
     return cast_vote(job, false);
 }
 
-/* All memory was taken before the vote, so what fails after it is the device. */
+/* All memory was taken before the vote, so what fails after it is the device. MPI may still hold
+ * the ballot, and must not be called again. */
+static weft_status cut_off_on_failure(weft_context *context, weft_status status)
+{
+    if (status != WEFT_OK)
+        weft_cut_off(context);
+    return status == WEFT_OK ? WEFT_OK : WEFT_ERROR_LOST;
+}
+
 weft_status weft_presume(weft_presumption *job, weft_status status)
 {
     weft_context *context = job->space->context;
     weft_phase outer = weft_phase_enter(context, WEFT_PHASE_BINNING);
-    status = weft_phase_leave(context, outer, presume(job, status));
-    if (status != WEFT_OK)
-        weft_cut_off(context);
-    return status == WEFT_OK ? WEFT_OK : WEFT_ERROR_LOST;
+    return cut_off_on_failure(context, weft_phase_leave(context, outer, presume(job, status)));
 }
 
 static int64_t earlier_rows(const weft_cell_list *list)
@@ -128,10 +133,10 @@ weft_status weft_confirm(weft_presumption *job, bool *stands)
 {
     weft_space *space = job->space;
     int64_t votes[2];
-    WEFT_TRY(weft_ghosts_finish(space));
-    WEFT_TRY(cast_vote(job, true));
-    weft_status status = weft_ballot_count(space->context, &job->ballot,
-                                           "the order of their collective calls", votes);
+    weft_status status = weft_ghosts_finish(space);
+    WEFT_TRY(cut_off_on_failure(space->context, status == WEFT_OK ? cast_vote(job, true) : status));
+    status = weft_ballot_count(space->context, &job->ballot, "the order of their collective calls",
+                               votes);
     *stands = status == WEFT_OK && weft_attempt_verdict(space, votes) == WEFT_ACCEPT;
     if (!*stands && status != WEFT_ERROR_LOST)
         WEFT_TRY(undo(job));
