@@ -13,8 +13,7 @@
 /* How long a rank that has failed waits for the others to hear of it. */
 #define FAILURE_PATIENCE 3.0
 
-/* Rank 0 may be the one that is stuck, so this rank speaks for itself. */
-static weft_exit leave_alone(const weft_run *run, const char *message)
+weft_exit weft_run_leave_alone(const weft_run *run, const char *message)
 {
     if (run->messages) {
         if (strncmp(message, "rank ", 5) == 0)
@@ -80,7 +79,7 @@ static weft_exit report_failure(weft_run *run, weft_status status, MPI_Comm roll
     weft_status own = status;
     if (!fail_together(run, &status, roll)) {
         add_step(run, weft_fail(run->context, own, "%s", message));
-        return leave_alone(run, weft_error(run->context));
+        return weft_run_leave_alone(run, weft_error(run->context));
     }
     add_step(run, status);
     snprintf(message, sizeof message, "%s", weft_error(run->context));
@@ -89,7 +88,7 @@ static weft_exit report_failure(weft_run *run, weft_status status, MPI_Comm roll
     /* A checkpoint from before the failure is worth finishing. */
     weft_status finished = run->series ? weft_series_wait(run->series) : WEFT_OK;
     if (finished == WEFT_ERROR_LOST)
-        return leave_alone(run, weft_error(run->context));
+        return weft_run_leave_alone(run, weft_error(run->context));
     if (finished != WEFT_OK)
         weft_run_notice(run, "%s", weft_error(run->context));
     return run->refused && status == WEFT_ERROR_ARGUMENT ? WEFT_EXIT_USAGE : WEFT_EXIT_FAILED;
@@ -99,14 +98,14 @@ static weft_exit simulate(weft_run *run, MPI_Comm comm)
 {
     weft_status status = weft_context_create(comm, &run->options.context, &run->context);
     if (!run->context || status == WEFT_ERROR_LOST)
-        return leave_alone(run, weft_error(run->context));
+        return weft_run_leave_alone(run, weft_error(run->context));
     if (status != WEFT_OK) {
         weft_run_notice(run, "%s", weft_error(run->context));
         return WEFT_EXIT_FAILED;
     }
     MPI_Comm roll = MPI_COMM_NULL;
-    if (MPI_Comm_dup(weft_comm(run->context), &roll) != MPI_SUCCESS)
-        return leave_alone(run, "MPI could not duplicate the communicator");
+    if (MPI_Comm_dup(run->context->comm, &roll) != MPI_SUCCESS)
+        return weft_run_leave_alone(run, "MPI could not duplicate the communicator");
 
     bool stopped = false;
     status = run->options.audit ? weft_replays_open(run) : WEFT_OK;
@@ -169,17 +168,20 @@ static void release(weft_run *run)
         freelocale(run->c_locale);
 }
 
-/* Once this holds, every rank finds the same mistakes in the options without being told. */
-static bool same_command(const weft_run *run, MPI_Comm comm, int argc, char **argv)
+/* If they are the same, every rank finds the same mistakes in the options without being told. */
+static weft_exit compare_commands(const weft_run *run, MPI_Comm comm, int argc, char **argv)
 {
     uint64_t hash = weft_hash64(run->model.name);
     for (int i = 1; i < argc; i++)
         hash = weft_mix(hash, weft_hash64(argv[i]));
     int64_t votes[2] = {(int64_t)hash, (int64_t)~hash};
-    MPI_Allreduce(MPI_IN_PLACE, votes, 2, MPI_INT64_T, MPI_MAX, comm);
-    return votes[0] == ~votes[1] ||
-           weft_run_misuse(run, "the ranks differ in their model or options, which must be the "
-                                "same on all");
+    if (MPI_Allreduce(MPI_IN_PLACE, votes, 2, MPI_INT64_T, MPI_MAX, comm) != MPI_SUCCESS)
+        return weft_run_leave_alone(run, "MPI could not compare the ranks' options");
+    if (votes[0] == ~votes[1])
+        return WEFT_EXIT_DONE;
+    weft_run_misuse(run,
+                    "the ranks differ in their model or options, which must be the same on all");
+    return WEFT_EXIT_USAGE;
 }
 
 static weft_exit play_member(const weft_run *sweep, MPI_Comm comm, int argc, char **argv,
@@ -190,8 +192,11 @@ static weft_exit obey(weft_run *run, const weft_model *model, MPI_Comm comm, int
     if (run->c_locale && !take_model(run, model))
         return WEFT_EXIT_FAILED;
     if (!run->c_locale || !allocate(run, argc))
-        return leave_alone(run, "out of host memory");
-    if (!same_command(run, comm, argc, argv) || !weft_run_read_options(run, argc, argv))
+        return weft_run_leave_alone(run, "out of host memory");
+    weft_exit compared = compare_commands(run, comm, argc, argv);
+    if (compared != WEFT_EXIT_DONE)
+        return compared;
+    if (!weft_run_read_options(run, argc, argv))
         return WEFT_EXIT_USAGE;
     if (!run->options.help && run->options.sweep_count && !run->is_member)
         return weft_sweep_run(run, comm, argc, argv, play_member);

@@ -111,21 +111,30 @@ static weft_exit play_member(const sweep *job, MPI_Comm group, int member)
     return result;
 }
 
+static weft_exit lose(const sweep *job)
+{
+    return weft_run_leave_alone(job->run, "MPI failed between the groups of the sweep");
+}
+
 /* A group that is done may wait for hours, and leaves its cores to the others. */
-static void share_results(const sweep *job, MPI_Comm comm)
+static bool share_results(const sweep *job, MPI_Comm comm)
 {
     MPI_Request request = MPI_REQUEST_NULL;
-    MPI_Iallreduce(MPI_IN_PLACE, job->results, 3 * job->plan.members, MPI_UINT64_T, MPI_BOR, comm,
-                   &request);
-    for (int done = 0; MPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;)
+    int result = MPI_Iallreduce(MPI_IN_PLACE, job->results, 3 * job->plan.members, MPI_UINT64_T,
+                                MPI_BOR, comm, &request);
+    for (int done = 0; result == MPI_SUCCESS && !done;) {
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        result = MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+    return result == MPI_SUCCESS;
 }
 
 static weft_exit play_share(const sweep *job, MPI_Comm comm, int groups)
 {
     int own = job->run->rank / (int)job->run->options.group;
     MPI_Comm group = MPI_COMM_NULL;
-    MPI_Comm_split(comm, own, 0, &group);
+    if (MPI_Comm_split(comm, own, 0, &group) != MPI_SUCCESS)
+        return lose(job);
     weft_exit result = WEFT_EXIT_DONE;
     for (int member = 0, turn = 0; member < job->plan.members; member++) {
         if (!job->results[member].started && turn++ % groups == own)
@@ -200,19 +209,21 @@ static weft_exit play_all(sweep *job, MPI_Comm comm, int groups)
         weft_run_notice(run, "out of host memory");
         refusal = WEFT_EXIT_FAILED;
     }
-    MPI_Allreduce(MPI_IN_PLACE, &refusal, 1, MPI_INT, MPI_MAX, comm);
+    if (MPI_Allreduce(MPI_IN_PLACE, &refusal, 1, MPI_INT, MPI_MAX, comm) != MPI_SUCCESS)
+        return lose(job);
     if (refusal != WEFT_EXIT_DONE || !job->results || !job->argv)
         return (weft_exit)refusal;
     for (int member = 0; run->rank == 0 && run->options.resume && member < job->plan.members;
          member++)
         recall_finished(job, member);
-    share_results(job, comm);
+    if (!share_results(job, comm))
+        return lose(job);
     if (play_share(job, comm, groups) == WEFT_EXIT_LOST)
         return WEFT_EXIT_LOST;
-    share_results(job, comm);
+    if (!share_results(job, comm))
+        return lose(job);
     int result = run->rank == 0 ? (int)conclude(job) : 0;
-    MPI_Bcast(&result, 1, MPI_INT, 0, comm);
-    return (weft_exit)result;
+    return MPI_Bcast(&result, 1, MPI_INT, 0, comm) == MPI_SUCCESS ? (weft_exit)result : lose(job);
 }
 
 weft_exit weft_sweep_run(weft_run *run, MPI_Comm comm, int argc, char **argv, weft_player play)
