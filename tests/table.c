@@ -214,6 +214,26 @@ static void no_silent_switch(weft_context *context)
     }
 }
 
+static void own_messages_do_not_meet_wefts(weft_context *context)
+{
+    enum {
+        TAGS = 8
+    };
+    int rank = weft_rank(context), ranks = weft_ranks(context), sent[TAGS], got;
+    MPI_Request requests[TAGS];
+    for (int tag = 0; tag < TAGS; tag++) {
+        sent[tag] = 100 * rank + tag;
+        MPI_Isend(&sent[tag], 1, MPI_INT, (rank + 1) % ranks, tag, weft_comm(context),
+                  &requests[tag]);
+    }
+    rebalancing_keeps_the_order(context);
+    for (int tag = 0, from = (rank + ranks - 1) % ranks; tag < TAGS; tag++) {
+        MPI_Recv(&got, 1, MPI_INT, from, MPI_ANY_TAG, weft_comm(context), MPI_STATUS_IGNORE);
+        CHECK(got == 100 * from + tag);
+    }
+    MPI_Waitall(TAGS, requests, MPI_STATUSES_IGNORE);
+}
+
 static const test_case cases[] = {
     {"rebalancing keeps the order, with empty ranks", rebalancing_keeps_the_order, 0},
     {"messages and reductions go in pieces", messages_go_in_pieces, 0},
@@ -222,6 +242,7 @@ static const test_case cases[] = {
     {"attached arrays stay in place", attached_arrays_stay_in_place, 0},
     {"bad arguments are named", bad_arguments, 0},
     {"failures and differences reach all ranks", failures_reach_all_ranks, 0},
+    {"the caller's messages do not meet weft's", own_messages_do_not_meet_wefts, 0},
     {"a transport is never switched silently", no_silent_switch, TEST_ONE_RANK},
 };
 

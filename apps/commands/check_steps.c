@@ -29,9 +29,8 @@ static weft_status find_shared_gpus(weft_context *context, bool *shared)
     weft_status status = weft_agree(
         context, uuids ? WEFT_OK : weft_fail(context, WEFT_ERROR_MEMORY, "out of host memory"));
     if (uuids && status == WEFT_OK) {
-        if (MPI_Allgather(info->device_uuid, bytes, MPI_BYTE, uuids, bytes, MPI_BYTE,
-                          weft_comm(context)) != MPI_SUCCESS)
-            status = weft_fail(context, WEFT_ERROR_LOST, "MPI could not list the ranks' GPUs");
+        MPI_Allgather(info->device_uuid, bytes, MPI_BYTE, uuids, bytes, MPI_BYTE,
+                      weft_comm(context));
         qsort(uuids, ranks, sizeof *uuids, compare_uuids);
         for (size_t i = 1; i < ranks; i++)
             *shared |= compare_uuids(uuids[i - 1], uuids[i]) == 0;

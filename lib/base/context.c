@@ -58,7 +58,7 @@ int weft_ranks(const weft_context *context)
 
 MPI_Comm weft_comm(const weft_context *context)
 {
-    return context->comm;
+    return context->lent;
 }
 
 void *weft_stream(const weft_context *context)

@@ -76,6 +76,7 @@ struct weft_context {
     weft_space_info estimate;
     char notice[WEFT_MESSAGE_MAX];
     MPI_Comm comm;
+    MPI_Comm lent; /* for the caller's messages, which must not meet weft's */
     MPI_Comm node; /* the ranks on this machine */
     int rank, ranks;
     bool lost; /* a wait for other ranks failed: nothing more may be communicated */

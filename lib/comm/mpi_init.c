@@ -43,6 +43,6 @@ void weft_mpi_init(int *argc, char ***argv)
 {
     int provided = 0;
     open_gpu_early(argc && argv ? *argc : 0, argv ? *argv : NULL);
-    /* Checkpoints are written by a second thread, which makes no MPI call. */
-    MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
+    /* A context may pass from one thread to another. */
+    MPI_Init_thread(argc, argv, MPI_THREAD_SERIALIZED, &provided);
 }

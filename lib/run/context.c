@@ -106,7 +106,8 @@ static weft_status join_ranks(weft_context *context, MPI_Comm comm)
     if (!started || comm == MPI_COMM_NULL)
         return weft_fail(context, WEFT_ERROR_ARGUMENT,
                          "a context needs a communicator: call MPI_Init first");
-    if (MPI_Comm_dup(comm, &context->comm) != MPI_SUCCESS ||
+    if (MPI_Comm_dup(comm, &context->lent) != MPI_SUCCESS ||
+        MPI_Comm_dup(comm, &context->comm) != MPI_SUCCESS ||
         MPI_Comm_set_errhandler(context->comm, MPI_ERRORS_RETURN) != MPI_SUCCESS ||
         MPI_Comm_split_type(context->comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL,
                             &context->node) != MPI_SUCCESS) {
@@ -125,7 +126,7 @@ weft_status weft_context_create(MPI_Comm comm, const weft_context_options *optio
     *made = context;
     if (!context)
         return WEFT_ERROR_MEMORY;
-    context->comm = context->node = MPI_COMM_NULL;
+    context->comm = context->lent = context->node = MPI_COMM_NULL;
     context->worker.ops = &weft_cpu_backend;
     context->options.timeout = DEFAULT_TIMEOUT;
     context->numerics = WEFT_NUMERICS_VERSION;
@@ -179,6 +180,7 @@ void weft_context_destroy(weft_context *context)
     if (!context->lost && context->node != MPI_COMM_NULL) {
         MPI_Comm_free(&context->node);
         MPI_Comm_free(&context->comm);
+        MPI_Comm_free(&context->lent);
     }
     free(worker->blocks);
     free(context->tables.items);

@@ -59,9 +59,10 @@ WEFT_API const char *weft_version(void);
 /* The libraries in this build and their versions, one "name: version" a line. */
 WEFT_API const char *weft_build_summary(void);
 
-/* Collective. MPI_Init with MPI_THREAD_FUNNELED; both arguments may be NULL. A CUDA-aware Open MPI
- * copies directly between GPUs only if they are open when it starts. So with one, this first opens
- * the GPU that a context on MPI_COMM_WORLD will take, unless the arguments hold "--device cpu". */
+/* Collective. MPI_Init with MPI_THREAD_SERIALIZED; both arguments may be NULL. A CUDA-aware Open
+ * MPI copies directly between GPUs only if they are open when it starts. So with one, this first
+ * opens the GPU that a context on MPI_COMM_WORLD will take, unless the arguments hold
+ * "--device cpu". */
 WEFT_API void weft_mpi_init(int *argc, char ***argv);
 
 /* Collective over `comm`, which is duplicated. `options` may be NULL. A device or transport that
@@ -83,8 +84,11 @@ WEFT_API const weft_context_info *weft_context_describe(weft_context *context);
 /* Local. */
 WEFT_API int weft_rank(const weft_context *context);
 WEFT_API int weft_ranks(const weft_context *context);
-WEFT_API MPI_Comm weft_comm(const weft_context *context);
 WEFT_API void *weft_stream(const weft_context *context); /* a cudaStream_t, or NULL on the CPU */
+
+/* Local. A duplicate of the communicator that made the context, for your own messages, with any
+ * tags. It ends with the context. */
+WEFT_API MPI_Comm weft_comm(const weft_context *context);
 
 /* Local. The message of the latest failure. */
 WEFT_API const char *weft_error(const weft_context *context);
