@@ -90,6 +90,7 @@ libweft_la_SOURCES += kernels/cpu/join.c
 libweft_la_SOURCES += kernels/cpu/scan.c
 libweft_la_SOURCES += kernels/cpu/sort.c
 libweft_la_SOURCES += kernels/cpu/split.c
+libweft_la_SOURCES += kernels/cpu/strided.h
 libweft_la_SOURCES += kernels/cpu/table.c
 libweft_la_SOURCES += kernels/cpu/tally.c
 

@@ -44,7 +44,7 @@ typedef struct weft_routing {
     const uint32_t *first_target;    /* for each traded cell, and the end */
     const uint32_t *targets;         /* channels */
     weft_channels out, in;
-    uint32_t *sent;        /* the count of each channel that goes out */
+    uint32_t *sent;        /* see weft_sent_count: those of the channels that go out */
     weft_own_row *leaving; /* the row in each of their slots */
     uint32_t *overflowed;  /* a flag */
     uint32_t churn;        /* 0, or in an emulation a number that differs from sort to sort */
@@ -63,10 +63,18 @@ WEFT_INLINE uint32_t weft_traded_index(const weft_traded_cells *traded, weft_cel
     return near.before + (uint32_t)WEFT_DEVICE_OR_HOST(__popc(lower), __builtin_popcount(lower));
 }
 
+/* A GPU makes atomic additions to one line of its cache in turn, so each count has its own. */
+#define WEFT_SENT_STRIDE 32
+
+WEFT_INLINE uint32_t *weft_sent_count(const weft_routing *routing, uint32_t channel)
+{
+    return routing->sent + (size_t)channel * WEFT_SENT_STRIDE;
+}
+
 WEFT_INLINE void weft_send_row(const weft_routing *routing, uint32_t target, weft_own_row row)
 {
     const weft_channel *channel = &routing->out.channel[target];
-    uint32_t entry = weft_count_up_together(&routing->sent[target]);
+    uint32_t entry = weft_count_up_together(weft_sent_count(routing, target));
     if (entry < channel->room)
         routing->leaving[channel->first_slot + entry] = row;
     else

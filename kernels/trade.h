@@ -129,14 +129,7 @@ WEFT_INLINE void weft_copy_entry(const weft_traded_fields *fields, const weft_en
 
 WEFT_INLINE void weft_pack_count(const weft_routing *routing, uint32_t number)
 {
-    *routing->out.channel[number].count = routing->sent[number];
-}
-
-/* For an entry that is filled. */
-WEFT_INLINE void weft_pack_entry(const weft_routing *routing, const weft_traded_fields *fields,
-                                 const weft_entry *entry)
-{
-    weft_copy_entry(fields, entry, routing->leaving[entry->channel.first_slot + entry->at], true);
+    *routing->out.channel[number].count = *weft_sent_count(routing, number);
 }
 
 WEFT_INLINE weft_cell_index weft_entry_cell(const weft_binning *binning,
@@ -200,8 +193,10 @@ WEFT_INLINE weft_stored_row weft_ghosts_start_at(const weft_binning *binning,
            ghosts->before[first_own];
 }
 
-WEFT_INLINE void weft_place_ghost(const weft_binning *binning, const weft_ghost_binning *ghosts,
-                                  const weft_traded_fields *fields, const weft_entry *entry)
+WEFT_INLINE weft_stored_row weft_ghost_row(const weft_binning *binning,
+                                           const weft_ghost_binning *ghosts,
+                                           const weft_traded_fields *fields,
+                                           const weft_entry *entry)
 {
     uint32_t slot = weft_ghost_slot(binning, entry), index = ghosts->index[slot];
     uint32_t first = ghosts->before[index], end = ghosts->before[index + 1];
@@ -212,16 +207,20 @@ WEFT_INLINE void weft_place_ghost(const weft_binning *binning, const weft_ghost_
     WEFT_NO_UNROLL
     for (uint32_t rival = first; rival < end; rival++)
         stored += ghosts->grouped_id[rival] < id || (ghosts->grouped_id[rival] == id && rival < at);
-    weft_other_row row = (weft_other_row)(stored - binning->offset);
-    weft_copy_entry(fields, entry, row, false);
-    if (!fields->last)
-        return;
+    return stored;
+}
+
+/* Once all its fields are in place. */
+WEFT_INLINE void weft_settle_ghost(const weft_binning *binning, const weft_ghost_binning *ghosts,
+                                   const weft_traded_fields *fields, const weft_entry *entry,
+                                   weft_stored_row stored)
+{
     binning->coarse[stored] =
         weft_coarse_of(&binning->grid, weft_entry_array(entry, fields->position_offset), entry->at);
     /* The view is made from what has just been stored, through pointers of other types. */
     __asm__ volatile("" ::: "memory");
     if (ghosts->views.views)
-        weft_make_view(&ghosts->views, row, stored);
+        weft_make_view(&ghosts->views, (weft_other_row)(stored - binning->offset), stored);
 }
 
 /* The entries of `begin` that the sort of the own rows leaves, tile 0's apart. */

@@ -1,52 +1,13 @@
 /* Moving rows on the CPU. */
 #include "kernels/rows.h"
 
-#include <string.h>
+#include "kernels/cpu/strided.h"
 
 /* Records are visited once for each column, so they go in blocks that stay in the first cache. */
 enum {
     BLOCK_BYTES = 16384,
     BLOCK_ROWS_MIN = 16
 };
-
-typedef struct strided_copy {
-    char *to;
-    const char *from;
-    size_t to_stride, from_stride;
-    const uint32_t *index; /* of `from` */
-    size_t count;
-} strided_copy;
-
-WEFT_FUNCTION void copy_each(strided_copy c, size_t bytes)
-{
-    if (c.index)
-        for (size_t i = 0; i < c.count; i++)
-            memcpy(c.to + i * c.to_stride, c.from + c.index[i] * c.from_stride, bytes);
-    else
-        for (size_t i = 0; i < c.count; i++)
-            memcpy(c.to + i * c.to_stride, c.from + i * c.from_stride, bytes);
-}
-
-/* With a constant size, memcpy becomes a move or two. */
-static void copy_strided(strided_copy copy, size_t bytes)
-{
-    if (bytes == 4)
-        copy_each(copy, 4);
-    else if (bytes == 8)
-        copy_each(copy, 8);
-    else if (bytes == 12)
-        copy_each(copy, 12);
-    else if (bytes == 16)
-        copy_each(copy, 16);
-    else if (bytes == 24)
-        copy_each(copy, 24);
-    else if (bytes == 1)
-        copy_each(copy, 1);
-    else if (bytes == 2)
-        copy_each(copy, 2);
-    else
-        copy_each(copy, bytes);
-}
 
 static size_t rows_in_block(size_t record_bytes, size_t left)
 {
@@ -98,7 +59,8 @@ static weft_status gather(weft_worker *worker, void *to, const void *from, size_
                           const uint32_t *index, int64_t count)
 {
     (void)worker;
-    copy_strided((strided_copy){to, from, row_bytes, row_bytes, index, (size_t)count}, row_bytes);
+    copy_strided((strided_copy){to, from, row_bytes, row_bytes, index, NULL, (size_t)count},
+                 row_bytes);
     return WEFT_OK;
 }
 

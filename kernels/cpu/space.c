@@ -1,5 +1,8 @@
 #include "kernels/binning.h"
 
+#include "kernels/cpu/clones.h"
+#include "kernels/cpu/strided.h"
+
 static weft_status survey(weft_worker *worker, const weft_tile_survey *job, int64_t rows)
 {
     (void)worker;
@@ -14,7 +17,7 @@ static weft_status clear(weft_worker *worker, uint32_t *words, int64_t length)
 }
 
 /* Jobs are copied so that the compiler knows that no store changes them. */
-static weft_status count(weft_worker *worker, const weft_binning *binning)
+ALSO_WITH_POPCNT static weft_status count(weft_worker *worker, const weft_binning *binning)
 {
     (void)worker;
     const weft_binning job = *binning;
@@ -37,14 +40,23 @@ static weft_status scan(weft_worker *worker, const uint32_t *counts, uint32_t *s
     return WEFT_OK;
 }
 
+/* Empties the batch. */
+static void move_fields(const weft_moved_fields *moved, row_batch *batch)
+{
+    for (const weft_moved_field *field = moved->field; field < moved->field + moved->count; field++)
+        copy_batch(batch, field->to, field->from, field->width * sizeof *field->to);
+    batch->count = 0;
+}
+
 WEFT_INLINE void move_source(const weft_binning *job, const weft_moved_fields *moved,
-                             weft_source source, weft_own_row own, weft_stored_row stored)
+                             row_batch *batch, weft_source source, weft_stored_row stored)
 {
     job->coarse[stored] = weft_coarse_of(&job->grid, job->position, source);
-    weft_settle_source(job, moved, source, own, stored);
-    for (const weft_moved_field *field = moved->field; field < moved->field + moved->count; field++)
-        for (size_t word = 0, width = field->width; word < width; word++)
-            field->to[stored * width + word] = field->from[source * width + word];
+    weft_settle_source(job, moved, source, stored - job->offset, stored);
+    batch->from[batch->count] = source;
+    batch->to[batch->count++] = stored;
+    if (batch->count == BATCH_ROWS)
+        move_fields(moved, batch);
 }
 
 static weft_status move(weft_worker *worker, const weft_binning *binning,
@@ -53,14 +65,16 @@ static weft_status move(weft_worker *worker, const weft_binning *binning,
     (void)worker;
     const weft_binning job = *binning;
     const weft_moved_fields moved = *fields;
+    row_batch batch = {.count = 0};
     for (weft_source source = 0; source < job.sources; source++)
         weft_group_source(&job, source);
     for (uint32_t at = 0, kept = weft_sources_kept(&job); at < kept; at++) {
         weft_source source = job.grouped[at];
         weft_own_row row =
             weft_rank_source(&job, at, job.cell[at], job.id[source], (weft_id_window){NULL, 0, 0});
-        move_source(&job, &moved, source, row, job.offset + row);
+        move_source(&job, &moved, &batch, source, job.offset + row);
     }
+    move_fields(&moved, &batch);
     return WEFT_OK;
 }
 
@@ -69,14 +83,16 @@ static weft_status move_unordered(weft_worker *worker, const weft_binning *binni
 {
     const weft_binning job = *binning;
     const weft_moved_fields moved = *fields;
+    row_batch batch = {.count = 0};
     for (weft_source source = 0; source < job.sources; source++) {
         weft_cell_index cell = job.source_cell[source];
         if (cell == WEFT_NO_CELL)
             continue;
         weft_stored_row stored = job.begin[cell] + job.ticket[source];
         job.cell[stored - job.offset] = weft_flagged_cell(&job, cell);
-        move_source(&job, &moved, source, stored - job.offset, stored);
+        move_source(&job, &moved, &batch, source, stored);
     }
+    move_fields(&moved, &batch);
     return clear(worker, words, length);
 }
 

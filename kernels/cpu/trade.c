@@ -1,5 +1,8 @@
 #include "kernels/trade.h"
 
+#include "kernels/cpu/clones.h"
+#include "kernels/cpu/strided.h"
+
 /* The channels of migrants, or of ghosts, are [first_channel, end_channel). */
 static uint32_t first_channel(const weft_channels *channels, bool ghosts)
 {
@@ -26,8 +29,14 @@ static weft_status pack(weft_worker *worker, const weft_binning *binning,
         weft_pack_count(routing, i);
     for (uint32_t i = first_channel(out, ghosts); i < end_channel(out, ghosts); i++) {
         weft_entry entry = {out->channel[i], i, 0};
-        for (uint32_t end = filled_in(&entry.channel); entry.at < end; entry.at++)
-            weft_pack_entry(routing, fields, &entry);
+        for (const weft_column *c = fields->column; c < fields->column + fields->count; c++)
+            copy_strided((strided_copy){.to = weft_entry_array(&entry, c->offset),
+                                        .from = c->data,
+                                        .to_stride = c->bytes,
+                                        .from_stride = c->bytes,
+                                        .index = routing->leaving + entry.channel.first_slot,
+                                        .count = filled_in(&entry.channel)},
+                         c->bytes);
     }
     return WEFT_OK;
 }
@@ -59,15 +68,17 @@ WEFT_INLINE weft_status for_ghosts(weft_binning binning, weft_ghost_binning ghos
     return WEFT_OK;
 }
 
-static weft_status count_ghosts(weft_worker *worker, const weft_binning *binning,
-                                const weft_ghost_binning *ghosts, const weft_traded_fields *fields)
+ALSO_WITH_POPCNT static weft_status count_ghosts(weft_worker *worker, const weft_binning *binning,
+                                                 const weft_ghost_binning *ghosts,
+                                                 const weft_traded_fields *fields)
 {
     (void)worker;
     return for_ghosts(*binning, *ghosts, *fields, weft_count_ghost);
 }
 
-static weft_status group_ghosts(weft_worker *worker, const weft_binning *binning,
-                                const weft_ghost_binning *ghosts, const weft_traded_fields *fields)
+ALSO_WITH_POPCNT static weft_status group_ghosts(weft_worker *worker, const weft_binning *binning,
+                                                 const weft_ghost_binning *ghosts,
+                                                 const weft_traded_fields *fields)
 {
     (void)worker;
     const weft_binning job = *binning;
@@ -77,11 +88,38 @@ static weft_status group_ghosts(weft_worker *worker, const weft_binning *binning
     return for_ghosts(job, arrivals, *fields, weft_group_ghost);
 }
 
-static weft_status place_ghosts(weft_worker *worker, const weft_binning *binning,
-                                const weft_ghost_binning *ghosts, const weft_traded_fields *fields)
+/* Places a channel's ghosts from the entry on, as far as a batch goes. */
+WEFT_INLINE void place_batch(const weft_binning *job, const weft_ghost_binning *ghosts,
+                             const weft_traded_fields *fields, weft_entry entry, uint32_t end)
+{
+    row_batch batch;
+    for (batch.count = 0; batch.count < BATCH_ROWS && entry.at < end; entry.at++) {
+        batch.from[batch.count] = entry.at;
+        batch.to[batch.count++] = weft_ghost_row(job, ghosts, fields, &entry);
+    }
+    for (const weft_column *c = fields->column; c < fields->column + fields->count; c++)
+        copy_batch(&batch, (char *)c->data - (size_t)job->offset * c->bytes,
+                   weft_entry_array(&entry, c->offset), c->bytes);
+    for (uint32_t i = 0; fields->last && i < batch.count; i++) {
+        entry.at = batch.from[i];
+        weft_settle_ghost(job, ghosts, fields, &entry, batch.to[i]);
+    }
+}
+
+ALSO_WITH_POPCNT static weft_status place_ghosts(weft_worker *worker, const weft_binning *binning,
+                                                 const weft_ghost_binning *ghosts,
+                                                 const weft_traded_fields *fields)
 {
     (void)worker;
-    return for_ghosts(*binning, *ghosts, *fields, weft_place_ghost);
+    const weft_binning job = *binning;
+    const weft_ghost_binning arrivals = *ghosts;
+    const weft_channels *in = &job.routing.in;
+    for (uint32_t i = first_channel(in, true); i < end_channel(in, true); i++) {
+        weft_entry entry = {in->channel[i], i, 0};
+        for (uint32_t end = filled_in(&entry.channel); entry.at < end; entry.at += BATCH_ROWS)
+            place_batch(&job, &arrivals, fields, entry, end);
+    }
+    return WEFT_OK;
 }
 
 static weft_status join(weft_worker *worker, const weft_spans *spans, bool back)

@@ -20,8 +20,8 @@ weft_status pack(weft_worker *worker, const weft_binning *binning, const weft_tr
                         weft_pack_count(&routing, slot);
                     weft_entry entry = weft_entry_of(&routing.out, slot);
                     if (ghosts ? weft_entry_is_filled(&entry)
-                               : entry.at < routing.sent[entry.number])
-                        weft_pack_entry(&routing, &fields, &entry);
+                               : entry.at < *weft_sent_count(&routing, entry.number))
+                        weft_copy_entry(&fields, &entry, routing.leaving[slot], true);
                 });
 }
 
@@ -79,8 +79,13 @@ weft_status place_ghosts(weft_worker *worker, const weft_binning *binning,
     return each(worker, ghost_slots(*binning), doing,
                 [job = *binning, ghosts = *ghosts, fields = *fields] __device__(int64_t i) {
                     weft_entry entry;
-                    if (find_ghost(job, i, &entry))
-                        weft_place_ghost(&job, &ghosts, &fields, &entry);
+                    if (!find_ghost(job, i, &entry))
+                        return;
+                    weft_stored_row stored = weft_ghost_row(&job, &ghosts, &fields, &entry);
+                    weft_copy_entry(&fields, &entry,
+                                    static_cast<weft_other_row>(stored - job.offset), false);
+                    if (fields.last)
+                        weft_settle_ghost(&job, &ghosts, &fields, &entry, stored);
                 });
 }
 

@@ -157,7 +157,8 @@ static weft_status follow_plan(weft_space *space, weft_cell_list *list)
     list->ghost_room =
         weft_table_layout(table, WEFT_GHOST, 0, list->ghost.columns, &list->ghost.count);
 
-    size_t words = (size_t)plan->cells + 1 + SENT + WEFT_CHANNEL_KINDS * peers_of(plan);
+    size_t words =
+        (size_t)plan->cells + 1 + SENT + peers_of(plan) * WEFT_CHANNEL_KINDS * WEFT_SENT_STRIDE;
     WEFT_TRY(reserve_words(space, &list->counters, words));
     WEFT_TRY(reserve_zeros(space, &list->begin, (size_t)plan->cells + 1));
     WEFT_TRY(reserve_zeros(space, &list->listed_counts, (size_t)plan->listed + 1));
