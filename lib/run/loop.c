@@ -14,6 +14,7 @@
 #include <string.h>
 
 #define MEETING_SECONDS 0.1
+#define SLOW_MEETING_SECONDS 0.5
 #define VOTE_STEPS 4
 #define HORIZON_STEPS_IF_STOPPABLE 32
 #define FIRST_PROGRESS_SECONDS 2.0
@@ -160,7 +161,10 @@ static weft_status meet(loop *l)
     WEFT_TRY(weft_host_allreduce(run->context, votes, VOTES, WEFT_REDUCE_MAX));
 
     double growth = fmin(MEETING_SECONDS * 1e6 / (double)votes[MICROSECONDS], 2);
-    l->meeting_step = step + (int64_t)fmax((double)(step - l->met_step) * growth, 1);
+    double taken = (double)(step - l->met_step);
+    /* A meeting ends a batch, so slow steps too go a few at a time. */
+    double few = fmin(taken * SLOW_MEETING_SECONDS * 1e6 / (double)votes[MICROSECONDS], VOTE_STEPS);
+    l->meeting_step = step + (int64_t)fmax(fmax(taken * growth, few), 1);
     l->met_step = l->voted_step = step;
     l->met_at = now;
     l->checkpoint_wanted = votes[CHECKPOINT];
