@@ -125,6 +125,7 @@ libweft_la_SOURCES += lib/space/packing.c
 libweft_la_SOURCES += lib/space/partition.c
 libweft_la_SOURCES += lib/space/partners.c
 libweft_la_SOURCES += lib/space/partners.h
+libweft_la_SOURCES += lib/space/parts.c
 libweft_la_SOURCES += lib/space/plan.c
 libweft_la_SOURCES += lib/space/queries.c
 libweft_la_SOURCES += lib/space/space.c

@@ -37,6 +37,7 @@ kernel_sources += tests/module.c tests/module_f64.c
 EXTRA_DIST += tests/module_kernels.h tests/module_text.h
 c_tests += tests/curve
 c_tests += tests/widths
+c_tests += tests/parts
 c_tests += tests/space
 kernel_sources += tests/space.c
 c_tests += tests/balance

@@ -49,6 +49,8 @@ int launch_step(const weft_scope *scope, void *stream)
     if (step.kept)
         return launch_plain(scope, stream);
     weft_shape shape = weft_cells_shape(&step, kernel->listing.view_bytes, kernel->listing.windows);
+    if (!shape.blocks.x)
+        return cudaSuccess;
     return start(kernel->on_cells[scope->frame.dimensions != 2], shape, kernel->chained, &step,
                  stream);
 }

@@ -146,7 +146,7 @@ weft_status weft_ghosts_launch(weft_cell_list *list, const weft_kernel *kernel, 
     return status;
 }
 
-/* A GPU finds the border from the tiles, for which the host need know nothing. */
+/* A GPU finds the border from the plan's parts, so the host need know nothing of the rows. */
 weft_status weft_ghosts_launch_step(weft_cell_list *list, const weft_kernel *kernel,
                                     weft_step_scope *step)
 {

@@ -84,9 +84,7 @@ static weft_status find_density(weft_cell_list *list, weft_kept_lists *kept, wef
     step->own_begin = list->begin.data;
     step->own_end = step->own_begin + space->plan.own_end;
     step->own_offset = (weft_stored_row)list->table->offset;
-    step->tiles = space->plan.cells / WEFT_TILE_CELLS - 1;
-    /* Loopback's second copy of the tiles has cells, but no entries. */
-    step->tiles /= space->options.loopback ? 2 : 1;
+    step->parts = space->plan.parts;
     if (worker->ops->on_host) {
         step->scope.count = step->scope.rows = *step->own_end - step->own_offset;
     } else if (list->table->rows && !space->presumed && space->info.sorts >= kept->density_until) {

@@ -245,6 +245,8 @@ int64_t weft_bookkeeping_bytes(int64_t tiles, int64_t sent_cells, int64_t receiv
     /* A count and a start for each cell; which are traded; links; at most 8 directory entries. */
     int64_t for_tile = WEFT_TILE_CELLS * 2 * word + WEFT_TILE_CELLS / 4 +
                        (int64_t)(sizeof(weft_tile) + 8 * sizeof(weft_tile_entry));
+    for (uint32_t width = WEFT_PART_WIDTH_MIN; width <= WEFT_PART_WIDTH_MAX; width++)
+        for_tile += (WEFT_TILE_X + width - 1) / width * word;
     /* A traded cell has its targets, their start, and its ghosts' count and running sum. A sent one
      * is also listed, with a count and a running sum, for its peer and again as a border. */
     return (tiles + 1) * for_tile + sent_cells * 10 * word + received_cells * 5 * word +

@@ -181,20 +181,6 @@ static weft_status take_patches(planning *job)
     return WEFT_OK;
 }
 
-static uint32_t border_of(const planning *job, weft_cell_index first)
-{
-    const weft_plan *plan = job->plan;
-    uint32_t border = 0;
-    for (weft_cell_index cell = first; cell < first + WEFT_TILE_CELLS; cell += WEFT_TILE_X) {
-        border |= job->traded ? job->traded[cell / WEFT_TILE_X].bits : 0;
-        if (cell < plan->own_begin)
-            border |= plan->own_begin - cell < 32 ? (1U << (plan->own_begin - cell)) - 1 : ~0U;
-        if (cell + WEFT_TILE_X > plan->own_end)
-            border |= plan->own_end > cell ? ~0U << (plan->own_end - cell) : ~0U;
-    }
-    return border;
-}
-
 static weft_status upload_tiles(planning *job)
 {
     weft_context *context = job->context;
@@ -207,13 +193,13 @@ static weft_status upload_tiles(planning *job)
                                ((size_t)set->mask + 1) * sizeof nothing));
     weft_tile *tiles;
     WEFT_TRY(weft_host_alloc(context, set->count + 1, sizeof *tiles, &tiles));
-    for (uint32_t i = 1; i <= set->count; i++) {
+    for (uint32_t i = 1; i <= set->count; i++)
         weft_tile_describe(&job->space->grid, set, plan->ghost_shift, set->tiles[i - 1].id,
                            &tiles[i]);
-        tiles[i].border = border_of(job, i * WEFT_TILE_CELLS);
-    }
     weft_status status =
         weft_block_upload(context, &plan->tiles, tiles, (set->count + 1) * sizeof *tiles);
+    if (status == WEFT_OK)
+        status = weft_parts_make(job->space, tiles, job->traded);
     free(tiles);
     return status;
 }
@@ -309,7 +295,7 @@ void weft_plan_free(weft_space *space)
     weft_plan *plan = &space->plan;
     weft_block *blocks[] = {&plan->directory,    &plan->tiles,   &plan->listed_cells,
                             &plan->traded_cells, &plan->targets, &plan->first_target,
-                            &space->post};
+                            &plan->part_lists,   &space->post};
     for (size_t i = 0; i < sizeof blocks / sizeof(weft_block *); i++)
         weft_block_free(&space->context->worker, blocks[i]);
     weft_tile_set_free(&plan->own_tiles);

@@ -59,6 +59,8 @@ typedef struct weft_plan {
     uint32_t sent, listed, received, traded; /* cells */
     weft_block directory; /* weft_tile_entry, for each tile that the rank keeps */
     weft_block tiles;     /* weft_tile, by number */
+    weft_parts parts[WEFT_PART_WIDTHS];
+    weft_block part_lists; /* which those point into */
     /* The first `sent` are the cells for each peer in turn, and the rest are the border: every cell
      * that is sent, once. */
     weft_block listed_cells;
@@ -285,6 +287,10 @@ void weft_plan_free(weft_space *space);
  * host's copy of weft_routing.traded is for free(), even after a failure. */
 weft_status weft_borders_make(weft_space *space, const weft_tile_set *set,
                               weft_traded_cells **traded);
+
+/* Local. Lists the plan's parts, from the host's copies of its tiles and traded cells. */
+weft_status weft_parts_make(weft_space *space, const weft_tile *tiles,
+                            const weft_traded_cells *traded);
 
 /* Local. Take the memory that follows the plan; that follows the rooms; that follows the rows. */
 weft_status weft_space_follow_plan(weft_space *space);

@@ -66,7 +66,6 @@ typedef enum weft_stretch {
 /* Cells that the rank does not have are given as those of tile 0's first line, which is empty. */
 typedef struct weft_tile {
     weft_cell_index first_cell[WEFT_STRETCHES][WEFT_RING_LINES];
-    uint32_t border; /* a bit for each x at which some cell is on the border, or another rank's */
     uint16_t last;   /* the last x in the tile that lies within the grid */
     uint16_t before; /* the same for the tile before it */
 } weft_tile;

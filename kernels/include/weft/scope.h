@@ -7,7 +7,7 @@
 #include <weft/frame.h>
 #include <weft/types.h>
 
-#define WEFT_SCOPE_LAYOUT 3
+#define WEFT_SCOPE_LAYOUT 4
 
 /* A row's fate is one byte: its children in the low bits, and whether it dies. */
 #define WEFT_BIRTHS_MAX 127
@@ -218,6 +218,18 @@ typedef struct weft_views {
     uint32_t pitch;    /* on a GPU: the rows that there is room for */
 } weft_views;
 
+/* A part is all the lines of a tile, and so many cells of each. It is given as WEFT_TILE_X times
+ * the tile's number, plus its first x. */
+#define WEFT_PART_WIDTH_MIN 3
+#define WEFT_PART_WIDTH_MAX 10
+#define WEFT_PART_WIDTHS (WEFT_PART_WIDTH_MAX - WEFT_PART_WIDTH_MIN + 1)
+
+/* Those of one width that may hold a rank's own rows: the interior's, and then the border's. */
+typedef struct weft_parts {
+    const uint32_t *list;
+    uint32_t interior, count;
+} weft_parts;
+
 /* The scope of a step kernel. */
 typedef struct weft_step_scope {
     weft_scope scope;
@@ -237,9 +249,10 @@ typedef struct weft_step_scope {
     /* For a GPU's blocks to take a part of a tile each: see <weft/stage.h>. */
     const weft_stored_row *own_begin; /* like around.begin, for the kernel's table */
     weft_stored_row own_offset;
-    uint32_t tiles;                   /* that the rank keeps, tile 0 apart */
+    const weft_parts *parts;          /* on the host, for each width from the least on */
     float own_density, other_density; /* rows in a cell, around the own rows */
     uint32_t part_width;              /* in cells along x; the launch sets it, or leaves 0 */
+    const uint32_t *block_part;       /* of each block; likewise */
     uint32_t per_line;                /* 2^16 over the cells in a staged line, rounded up */
 } weft_step_scope;
 

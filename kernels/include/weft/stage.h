@@ -114,12 +114,12 @@ WEFT_INLINE uint32_t weft_sum_up_to_lane(uint32_t x)
 
 WEFT_INLINE uint32_t weft_part_x(const weft_thread *k)
 {
-    return blockIdx.x * weft_step_scope_of(k)->part_width;
+    return __ldg(weft_step_scope_of(k)->block_part + blockIdx.x) % WEFT_TILE_X;
 }
 
-WEFT_INLINE uint32_t weft_part_tile(void)
+WEFT_INLINE uint32_t weft_part_tile(const weft_thread *k)
 {
-    return blockIdx.z * gridDim.y + blockIdx.y + 1;
+    return __ldg(weft_step_scope_of(k)->block_part + blockIdx.x) / WEFT_TILE_X;
 }
 
 /* One warp lists the block's own rows, which leaves out any ghosts in its cells. */
@@ -128,7 +128,7 @@ WEFT_INLINE void weft_stage_own_rows(const weft_thread *k)
     const weft_step_scope *step = weft_step_scope_of(k);
     uint32_t line = threadIdx.x % WEFT_OWN_LINES, x = weft_part_x(k);
     const weft_stored_row *begin =
-        step->own_begin + weft_part_tile() * WEFT_TILE_CELLS + line * WEFT_TILE_X;
+        step->own_begin + weft_part_tile(k) * WEFT_TILE_CELLS + line * WEFT_TILE_X;
     weft_stored_row least = step->own_offset, most = __ldg(step->own_end);
     weft_stored_row first = min(max(begin[x], least), most);
     weft_stored_row end = min(max(begin[min(x + step->part_width, WEFT_TILE_X)], least), most);
@@ -165,7 +165,7 @@ WEFT_INLINE bool weft_stage_fill(weft_thread *k)
 {
     const weft_step_scope *step = weft_step_scope_of(k);
     const weft_neighbourhood *around = &k->scope->around;
-    const weft_tile *tile = around->tiles + weft_part_tile();
+    const weft_tile *tile = around->tiles + weft_part_tile(k);
     weft_stage *stage = weft_stage_tables();
     uint32_t t = threadIdx.x, line = t * step->per_line >> 16;
     int x = (int)(weft_part_x(k) + t - line * (step->part_width + 2)) - 1, last = tile->last;
@@ -218,19 +218,6 @@ WEFT_INLINE bool weft_stage_fill(weft_thread *k)
         weft_staged_coarse(k)[at + i] += cells_away * around->grid.units[0] << 24;
     __syncthreads();
     return true;
-}
-
-/* A launch on the interior takes the parts that read no ghosts, and one on the border the others.
- */
-WEFT_INLINE bool weft_part_is_launched(const weft_thread *k)
-{
-    const weft_step_scope *step = weft_step_scope_of(k);
-    if (weft_part_tile() > step->tiles)
-        return false;
-    if (!k->scope->skip && !step->border_only)
-        return true;
-    uint32_t border = k->scope->around.tiles[weft_part_tile()].border >> weft_part_x(k);
-    return (border << (WEFT_TILE_X - min(step->part_width, WEFT_TILE_X)) != 0) == step->border_only;
 }
 
 /* Follows weft_stage_find. */

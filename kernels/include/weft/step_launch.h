@@ -50,8 +50,6 @@ WEFT_INLINE void weft_run_on_cells(const weft_step_scope &step)
 {
     weft_chain_wait();
     weft_thread thread = weft_step_thread<Step>(step, dimensions);
-    if (step.part_width && !weft_part_is_launched(&thread))
-        return;
     if (step.part_width && weft_stage_fill(&thread)) {
         thread.staged = true;
         for (uint32_t item = threadIdx.x; item < weft_stage_tables()->own_before[WEFT_OWN_LINES];
@@ -104,8 +102,9 @@ static inline weft_shape weft_rows_shape(const weft_scope *scope, unsigned block
  * A narrow part would copy more rows than it gains from. */
 static inline uint32_t weft_part_width(const weft_step_scope &step, uint32_t view_bytes)
 {
+    static_assert(WEFT_STEP_THREADS / (WEFT_OWN_LINES + 2) - 2 == WEFT_PART_WIDTH_MAX);
     uint32_t lines = step.scope.frame.dimensions == 3 ? WEFT_RING_LINES : WEFT_OWN_LINES + 2;
-    for (uint32_t width = WEFT_STEP_THREADS / lines - 2; width > 2; width--) {
+    for (uint32_t width = WEFT_STEP_THREADS / lines - 2; width >= WEFT_PART_WIDTH_MIN; width--) {
         float own = step.own_density * (float)(WEFT_OWN_LINES * width);
         float staged = step.other_density * (float)(lines * (width + 2));
         if (staged > 0.95f * (float)weft_stage_room(view_bytes) || own > 0.95f * WEFT_STEP_THREADS)
@@ -113,14 +112,14 @@ static inline uint32_t weft_part_width(const weft_step_scope &step, uint32_t vie
         /* Too few rows to fill a GPU are quicker in more blocks. */
         if (width == 4 && step.scope.rows < 50000)
             continue;
-        /* Empty tiles get blocks too. */
-        float blocks = (float)step.tiles * (float)((WEFT_TILE_X + width - 1) / width);
+        /* Empty parts get blocks too. */
+        float blocks = (float)step.parts[width - WEFT_PART_WIDTH_MIN].count;
         return own > 0.3f * WEFT_STEP_THREADS && (float)step.scope.rows > 16 * blocks ? width : 0;
     }
     return 0;
 }
 
-/* Also sets the scope's part_width and per_line. */
+/* Also fills in the scope's parts. There may be no blocks. */
 static inline weft_shape weft_cells_shape(weft_step_scope *step, uint32_t view_bytes,
                                           uint32_t windows)
 {
@@ -129,9 +128,10 @@ static inline weft_shape weft_cells_shape(weft_step_scope *step, uint32_t view_b
     step->part_width = weft_part_width(*step, view_bytes);
     if (step->part_width) {
         step->per_line = 65536 / (step->part_width + 2) + 1;
-        const unsigned most = 65535, layers = (step->tiles + most - 1) / most;
-        blocks = dim3((WEFT_TILE_X + step->part_width - 1) / step->part_width,
-                      (step->tiles + layers - 1) / layers, layers);
+        weft_parts parts = step->parts[step->part_width - WEFT_PART_WIDTH_MIN];
+        uint32_t first = step->border_only ? parts.interior : 0;
+        step->block_part = parts.list + first;
+        blocks = (step->scope.skip ? parts.interior : parts.count) - first;
         bytes = bytes > WEFT_STAGE_BYTES ? bytes : WEFT_STAGE_BYTES;
     }
     return {blocks, WEFT_STEP_THREADS, bytes};
@@ -144,6 +144,8 @@ static int weft_step_launch_in(weft_step_scope step, void *stream)
         return weft_chain_with<weft_step_on_lists<Step, dimensions>>(weft_rows_shape(&step.scope),
                                                                      stream, step);
     weft_shape shape = weft_cells_shape(&step, Step::view_bytes, Step::windows);
+    if (!shape.blocks.x)
+        return cudaSuccess;
     return weft_chain_with<weft_step_on_cells<Step, dimensions>>(shape, stream, step);
 }
 
