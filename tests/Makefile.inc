@@ -170,7 +170,7 @@ kernel_sources += tests/tally_model.c
 EXTRA_DIST += tests/checkpoint_files.py
 
 check_LIBRARIES = tests/libharness.a
-tests_libharness_a_SOURCES = tests/harness.h tests/harness.c tests/helpers.c
+tests_libharness_a_SOURCES = tests/harness.h tests/harness.c tests/helpers.c tests/modules.c
 check_PROGRAMS += $(c_tests)
 LDADD = tests/libharness.a libweft.la $(dependencies)
 AM_LDFLAGS = -no-install

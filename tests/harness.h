@@ -93,6 +93,9 @@ const char *test_data(const char *name);
 /* Collective: a new empty directory, the same on all ranks, removed when the case ends. */
 const char *test_directory(weft_context *context);
 
+/* Collective. weft_module_compile, with a cache that ends with the program. */
+weft_module *test_module(weft_context *context, const char *text);
+
 /* Frees all of the above now; for cases that loop over much data. Collective. */
 void test_release(weft_context *context);
 

@@ -19,37 +19,6 @@ typedef struct kernels {
 
 static const char small_text[] = "WEFT_KERNEL(refuse, k) { WEFT_FAIL(k, \"no\"); }";
 
-/* One cache serves all rank counts, so that each text is compiled once. */
-static char lasting_cache[4096];
-
-static void remove_lasting_cache(void)
-{
-    char pattern[sizeof lasting_cache + 2];
-    glob_t entries = {0};
-    snprintf(pattern, sizeof pattern, "%s/*", lasting_cache);
-    glob(pattern, 0, NULL, &entries);
-    for (size_t i = 0; i < entries.gl_pathc; i++)
-        unlink(entries.gl_pathv[i]);
-    globfree(&entries);
-    rmdir(lasting_cache);
-}
-
-static weft_module *compiled(weft_context *context, const char *text)
-{
-    if (!*lasting_cache) {
-        const char *parent = getenv("TMPDIR");
-        snprintf(lasting_cache, sizeof lasting_cache, "%s/weft-test-XXXXXX",
-                 parent ? parent : "/tmp");
-        if (!mkdtemp(lasting_cache) || atexit(remove_lasting_cache) != 0)
-            test_abort("cannot create %s", lasting_cache);
-    }
-    weft_module *module;
-    weft_module_options options = {.size = sizeof options, .cache = lasting_cache};
-    if (weft_module_compile(context, text, &options, &module) != WEFT_OK)
-        test_abort("%s", weft_error(context));
-    return module;
-}
-
 static weft_context *another_context(weft_context *context)
 {
     weft_context *another;
@@ -102,7 +71,7 @@ static weft_status simulate(weft_context *context, kernels with, int dimensions,
 static void compare(weft_context *context, kernels built, const char *opening, const char *ending,
                     int bits)
 {
-    const weft_module *module = compiled(context, kernels_text(opening));
+    const weft_module *module = test_module(context, kernels_text(opening));
     kernels made = {weft_module_kernel(module, test_format("scatter%s", ending)),
                     weft_module_kernel(module, test_format("gather%s", ending)),
                     weft_module_kernel(module, test_format("profile%s", ending)),
@@ -137,18 +106,18 @@ static void same_bits_f64(weft_context *context)
 static void finds_by_name(weft_context *context)
 {
     const char *text = kernels_text("#define WEFT_BLOCKS_AT_ONCE 8\n");
-    const weft_module *module = compiled(context, text);
+    const weft_module *module = test_module(context, text);
     CHECK(strcmp(names_in(module), "gather jostle profile scatter ") == 0);
     CHECK(!weft_module_name_at(module, -1) && !weft_module_kernel(module, "absent"));
     CHECK(!weft_module_kernel(module, "jostle") && !weft_module_step_kernel(module, "gather"));
-    CHECK(compiled(context, text) == module);
-    CHECK(!weft_module_name_at(compiled(context, ""), 0));
+    CHECK(test_module(context, text) == module);
+    CHECK(!weft_module_name_at(test_module(context, ""), 0));
 }
 
 static void faults_name_the_kernel(weft_context *outer)
 {
     weft_context *context = another_context(outer);
-    const weft_kernel *refuse = weft_module_kernel(compiled(context, small_text), "refuse");
+    const weft_kernel *refuse = weft_module_kernel(test_module(context, small_text), "refuse");
     weft_table *table;
     CHECK_OK(weft_table_open(context, NULL, NULL, &table));
     CHECK_OK(weft_table_generate(table, 1));
@@ -266,7 +235,7 @@ static void stays_on_its_device(weft_context *context)
     weft_context_options options = {.size = sizeof options, .device = WEFT_DEVICE_CPU};
     CHECK_OK(weft_context_create(MPI_COMM_SELF, &options, &cpu));
     CHECK_OK(weft_table_open(cpu, NULL, NULL, &table));
-    CHECK(weft_launch(table, weft_module_kernel(compiled(context, small_text), "refuse")) ==
+    CHECK(weft_launch(table, weft_module_kernel(test_module(context, small_text), "refuse")) ==
           WEFT_ERROR_ARGUMENT);
     weft_context_destroy(cpu);
 }

@@ -15,4 +15,4 @@ tests_promise_scenarios_SOURCES = $(promise_features) tests/promise/f64.c \
 	tests/promise/boxes.c tests/promise/costs.c tests/promise/draws.c \
 	tests/promise/copy.c tests/promise/features.c tests/promise/kernel.h tests/promise/main.c \
 	tests/promise/joins.c tests/promise/play.c tests/promise/population.c tests/promise/scenario.c \
-	tests/promise/scenario.h
+	tests/promise/modules.c tests/promise/scenario.h

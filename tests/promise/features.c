@@ -8,6 +8,7 @@ extern const feature costs_feature;
 extern const feature draws_feature;
 extern const feature joins_feature;
 extern const feature links_feature;
+extern const feature modules_feature;
 extern const feature motion_feature;
 extern const feature neighbours_feature;
 extern const feature population_feature;
@@ -32,6 +33,7 @@ const feature *const features[] = {
     &draws_feature,
     &links_feature,
     &joins_feature,
+    &modules_feature,
     NULL
 };
 /* clang-format on */
