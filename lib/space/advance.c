@@ -120,9 +120,11 @@ static void carry_recomputed(weft_space *space, weft_store **carried)
     }
 }
 
-/* A plan with room for those fields also serves without them. */
+/* A plan with room for those fields also serves without them. Its parcels must narrow on all ranks
+ * at once, and not when each next changes a room. */
 static void stop_carrying(weft_space *space, weft_store **carried)
 {
+    space->rooms_changed |= *carried != NULL;
     for (; *carried; carried++)
         (*carried)->field.flags |= WEFT_RECOMPUTED;
     for (weft_cell_list *list = space->lists; list < space->lists + space->list_count; list++) {

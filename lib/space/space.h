@@ -201,7 +201,7 @@ struct weft_space {
     weft_balance balance;
     weft_block post;        /* every peer's parcels */
     weft_message *messages; /* room for one to and one from each peer, for each table */
-    bool rooms_changed;     /* since the channels were laid out */
+    bool rooms_changed;     /* or the records, since the channels were laid out */
 
     /* These are the same on all ranks, and count sorts as info.sorts does. */
     int64_t fitted;       /* the last that fitted the rooms to the traffic */

@@ -81,6 +81,7 @@ static int pair[2], calls;
 static int length, gust_at;
 static double settings[BATCH_SETTINGS];
 static double shrinkage, shear; /* in a step */
+static bool saves; /* a snapshot before the batch, which restores the order under a new plan */
 
 static bool draw(scenario *s, uint64_t *stream)
 {
@@ -106,6 +107,8 @@ static bool draw(scenario *s, uint64_t *stream)
     shrinkage = draw_chance(stream, 0.3) ? draw_scale(stream, 1e-4, 0.02) : 0;
     shear = draw_chance(stream, 0.3) ? draw_scale(stream, 1e-3, 0.05) : 0;
     scenario_say(s, ", shrinkage %.2g, shear %.2g", shrinkage, shear);
+    saves = draw_chance(stream, 0.3);
+    scenario_say(s, "%s", saves ? ", a snapshot" : "");
     return wanted;
 }
 
@@ -168,6 +171,9 @@ static weft_status look(const stage *on)
     for (int t = 0; t < on->scenario->tables; t++)
         WEFT_TRY(weft_launch(on->table[t], FOR_BOX(on, batches_begin)));
     WEFT_TRY(weft_space_advance(on->space));
+    if (saves)
+        WEFT_TRY(weft_snapshot_save(
+            on->table[pair[0]], test_format("%s/snapshot.h5", test_directory(on->context)), NULL));
     weft_box first = *weft_table_box(on->table[0]), seen = first;
     WEFT_TRY(take_steps(on, step + length - 1, &seen));
     WEFT_TRY(weft_value_set(on->context, "batches_upper", WEFT_F64, 3, 0, seen.upper));
