@@ -57,6 +57,11 @@ static bool choose_moved_fields(const weft_table *table, weft_moved_fields *move
     return all;
 }
 
+static bool has_anchors(const weft_space *space)
+{
+    return space->options.skin > 0 && weft_has_views(space);
+}
+
 /* Takes all the memory, so that nothing can run out after the vote. */
 static weft_status prepare(const weft_attempt *job, weft_cell_list *list)
 {
@@ -83,7 +88,7 @@ static weft_status prepare(const weft_attempt *job, weft_cell_list *list)
     bool lost;
     WEFT_TRY(weft_views_reserve(list, &lost));
     list->moved_fields.views = weft_viewing_of(list, NULL).plan;
-    return WEFT_OK;
+    return has_anchors(space) ? weft_anchors_reserve(list) : WEFT_OK;
 }
 
 static weft_status pack(weft_worker *worker, const weft_cell_list *list, bool ghosts)
@@ -268,7 +273,7 @@ static weft_status accept_rows(const weft_attempt *job, weft_cell_list *list)
     }
     weft_table_set_rows(table, (int64_t)offset, rows);
     list->sorted = weft_placement(table);
-    return space->options.skin > 0 && weft_has_views(space) ? weft_anchors_set(list) : WEFT_OK;
+    return has_anchors(space) ? weft_anchors_set(list) : WEFT_OK;
 }
 
 weft_status weft_attempt_accept(weft_attempt *job)

@@ -44,7 +44,6 @@ static weft_status keep(weft_cell_list *list, weft_kept_lists *kept, const weft_
     /* The ruler needs the positions of the sort, which an advance replaces. On a GPU it would cost
      * more than it saves. */
     keeping.thinned = space->advances == 0 && context->worker.ops->on_host;
-    WEFT_TRY(weft_ghosts_finish(space));
     WEFT_TRY(weft_scratch_items(context, 1, sizeof *keeping.longest, &keeping.longest));
     kept->room = kept->room ? kept->room : FIRST_ROOM;
     uint32_t longest = 0;
@@ -112,6 +111,7 @@ weft_status weft_step_around(weft_table *table, weft_table *other, weft_step_sco
         return find_density(own, kept, step);
     step->scope.around.grid.coarse_limit = space->kept_limit;
     if (kept->sort != space->info.sorts) {
+        WEFT_TRY(weft_ghosts_finish(space));
         int mark = weft_scratch_mark(worker);
         weft_status status = keep(own, kept, step);
         weft_scratch_release(worker, mark);

@@ -247,10 +247,14 @@ static weft_status visit_anchors(weft_cell_list *list, bool set)
     return weft_views_make(&table->context->worker, &viewing, 0, table->rows);
 }
 
+weft_status weft_anchors_reserve(weft_cell_list *list)
+{
+    return weft_block_reserve(&list->table->context->worker, &list->anchors,
+                              (size_t)list->table->capacity * 3 * WORD);
+}
+
 weft_status weft_anchors_set(weft_cell_list *list)
 {
-    WEFT_TRY(weft_block_reserve(&list->table->context->worker, &list->anchors,
-                                (size_t)list->table->capacity * 3 * WORD));
     return visit_anchors(list, true);
 }
 

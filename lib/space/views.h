@@ -42,7 +42,9 @@ weft_viewing weft_viewing_of(const weft_cell_list *list, const weft_store *only)
 /* Local. Makes the views of the rows [first, end). */
 weft_status weft_views_make(weft_worker *worker, weft_viewing *viewing, int64_t first, int64_t end);
 
-/* Local. Sets the own rows' anchors after a sort; or renews their views, and checks the anchors. */
+/* Local. Makes room for the own rows' anchors before a sort; sets them after it; or renews the
+ * rows' views, and checks the anchors. */
+weft_status weft_anchors_reserve(weft_cell_list *list);
 weft_status weft_anchors_set(weft_cell_list *list);
 weft_status weft_anchors_check(weft_cell_list *list);
 
