@@ -224,6 +224,9 @@ def test_bad_input_is_named_and_leaves_the_old_result():
     said(harness.weft(["export", "a", "out.xyz"], ranks=2, status=1), "a has no snapshots")
     harness.weft([*line, "--steps", 1], backend="cpu")
     refused("a data file holds one frame", "out.data", status=2)
+    for name in "a/step-000000001.h5", "a/snapshot-000000001.h5":
+        for command in ["export", "--format", "vtkhdf", "a"], ["import", "any.data"]:
+            said(harness.weft([*command, name], status=2), "belongs to a run")
     refused("there is no table 'walls'", "out.xyz", "--table", "walls")
     harness.weft([*line, "--steps", 2, "--snapshot-fields", "position"], backend="cpu")
     refused("snapshot-000000002.h5: its fields are not those of the first snapshot", "out.vtkhdf")

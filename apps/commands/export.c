@@ -206,8 +206,8 @@ int export_command(int argc, char **argv)
     if (!chosen)
         return usage_error("'%s' does not end in .vtkhdf, .data, .lammpstrj or .xyz: give --format",
                            output);
-    if (is_same_file(input, output))
-        return usage_error("'%s' is the file to read", output);
+    if (check_output(input, output) != STATUS_DONE)
+        return STATUS_USAGE;
 
     struct stat facts;
     bool trajectory = stat(input, &facts) == 0 && S_ISDIR(facts.st_mode);

@@ -16,7 +16,8 @@ weft_status file_context(weft_context **context);
 /* Collective. Opens a file on every rank, and verifies its data if it has checksums. */
 weft_status open_verified(weft_context *context, const char *path, weft_file **file);
 
-bool is_same_file(const char *a, const char *b);
+/* A usage error if `output` is the input, or a run's checkpoint or snapshot. */
+int check_output(const char *input, const char *output);
 
 const char *kind_name(weft_file_kind kind);
 

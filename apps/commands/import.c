@@ -77,8 +77,8 @@ int import_command(int argc, char **argv)
     if (argc - optind != 2)
         return usage_error("give the data file to read and the HDF5 file to write");
     const char *input = argv[optind], *output = argv[optind + 1];
-    if (is_same_file(input, output))
-        return usage_error("'%s' is the file to read", output);
+    if (check_output(input, output) != STATUS_DONE)
+        return STATUS_USAGE;
 
     weft_context *context;
     weft_status status = file_context(&context);
