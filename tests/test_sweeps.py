@@ -80,6 +80,7 @@ def test_the_same_line_resumes_only_what_is_unfinished():
     further = toy(*line, "a", "--steps", 20)
     assert digests(further)["speed=3"] == digest(toy("--set", "speed=3", "--steps", 20))
     assert toy(*line, "a", "--set", "dt=0.5", status=2).stderr.count("contradicts") == 4
+    assert statuses("a") == ["finished"] * 4
 
 
 def test_a_signal_in_a_members_last_step_stops_the_sweep():

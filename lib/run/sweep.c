@@ -165,6 +165,9 @@ static weft_exit conclude(const sweep *job)
     int left = job->plan.members - done - refused - failed;
     weft_run_notice(run, "of %d members, %d finished, %d failed and %d can go on with --resume",
                     job->plan.members, done, refused + failed, left);
+    /* A line that every member refuses has changed nothing. */
+    if (refused == job->plan.members)
+        return WEFT_EXIT_USAGE;
     if (!weft_sweep_log(run, &job->plan, job->results) || failed)
         return WEFT_EXIT_FAILED;
     return refused ? WEFT_EXIT_USAGE : left ? WEFT_EXIT_STOPPED : WEFT_EXIT_DONE;
