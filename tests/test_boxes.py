@@ -149,10 +149,44 @@ def test_structure_is_what_numpy_finds_in_the_checkpoint(backend):
     assert np.allclose(log["profile.velocity"][1], speed, atol=1e-6)
 
 
+def test_g_of_r_loses_the_bins_that_a_changing_box_cannot_hold(backend):
+    model = ["dpd", "--particles", 700, *settings(rdf=20, shear=1, **{"strain.x": -0.1})]
+    whole = run(model, 70, "whole", "--log-every", 10, backend=backend)
+    for steps in 60, 70:
+        line = ["--log-every", 10, "--resume"]
+        resumed = run(model, steps, "out", *line, ranks=models.COUNTS[-1], backend=backend)
+    assert resumed == whole
+    edges, at = edges_of("out", 70)[1], by_id("out", 70, "position")
+    held = int(0.5 / np.linalg.norm(np.linalg.inv(edges), axis=0).max() / 0.15)
+    with h5py.File("out/log.h5") as file:
+        first, last = file["rdf.g"][0], file["rdf.g"][-1]
+    assert 10 < held < 20 and np.isfinite(first).all() and np.isnan(last[held:]).all()
+    distance = np.linalg.norm(nearest(at[None] - at[:, None], edges), axis=2) + 9 * np.eye(700)
+    shells = np.diff(4 * np.pi / 3 * np.linspace(0, 3, 21) ** 3) / np.linalg.det(edges)
+    pairs = np.histogram(distance, 20, (0, 3))[0]
+    assert np.abs(last * 700 * 699 * shells - pairs)[:held].max() < 2.5
+
+
+def test_a_branch_can_turn_the_barostat_off_and_a_snapshot_keeps_it():
+    def volumes(name, output, *more):
+        line = ["--input", f"npt/{name}-000000010.h5", "--log-every", 5, *more]
+        return columns(run(["dpd", *line], 20, output, backend="cpu")[1])["volume"]
+
+    model = [*FLUID, *settings(target_pressure=30, pressure_damp=0.1, cutoff=1.2)]
+    run(model, 10, "npt", "--snapshot-every", 10, backend="cpu")
+    assert len(set(volumes("snapshot", "again"))) == 3
+    with h5py.File("again/step-000000020.h5") as file:
+        assert file["values/cutoff"][0] == 1.2
+    assert len(set(volumes("step", "fixed", *settings(pressure_damp=0, shear=0.1)))) == 1
+    strained = volumes("step", "strained", *settings(pressure_damp=0, **{"strain.x": 1}))
+    assert np.allclose(strained / strained[0], [1, 1.05, 1.1])
+
+
 def test_impossible_boxes_are_refused_by_name(backend):
     models.need_first(backend)
     for values, words in (
         ({"strain.x": 1, "target_pressure": 3}, "cannot go with target_pressure"),
+        ({"target_pressure": 3, "pressure_damp": 0}, "at least dt"),
         ({"modulus": 3}, "need target_pressure"),
         ({"rdf": 5, "rdf.range": 4}, "over half the box"),
         ({"profile": 5, "profile.axis": "w"}, "takes x, y or z"),

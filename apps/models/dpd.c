@@ -185,7 +185,7 @@ static weft_status prepare(weft_run *run)
     int types;
     extremes most = {0, 0, 0};
     WEFT_TRY(verlet_open(run, &traits, &types));
-    if (weft_run_origin(run) == WEFT_IMPORTED)
+    if (weft_run_origin(run) == WEFT_IMPORTED && !weft_run_inherits(run))
         WEFT_TRY(disown_cutoff(run));
     WEFT_TRY(derive_values(run, types, &most));
     weft_space_options options = {.size = sizeof options, .radius = most.cutoff};

@@ -46,8 +46,8 @@ static weft_status prepare_strain(weft_run *run, const weft_box *box, flow *foun
     if (!strained)
         return WEFT_OK;
     if (found->period)
-        return weft_run_refuse(run,
-                               "a strain sets the volume, so it cannot go with target_pressure");
+        return weft_run_refuse(run, "a strain sets the volume, so it cannot go with "
+                                    "target_pressure; in a branch, set pressure_damp=0");
     WEFT_TRY(anew ? weft_value_set(context, "first_sides", WEFT_F64, 3, 0, first)
                   : weft_value_get(context, "first_sides", WEFT_F64, 3, first));
     for (int axis = 0; axis < 3; axis++)
@@ -66,6 +66,9 @@ static weft_status prepare_barostat(weft_run *run, double modulus, flow *found)
             return weft_run_refuse(run, "pressure_damp and modulus need target_pressure");
         return WEFT_OK;
     }
+    if (damp == 0 &&
+        (weft_run_origin(run) == WEFT_RESUMED || !weft_run_given(run, "target_pressure")))
+        return WEFT_OK;
     if (damp < dt)
         return weft_run_refuse(run,
                                "pressure_damp must be at least dt, or the barostat is unstable");

@@ -11,7 +11,7 @@
 /* clang-format off */
 #define FLOW_PARAMETERS                                                                            \
     {"target_pressure", NULL, WEFT_REAL, "[-1e12, 1e12]", "the pressure that a barostat holds"},   \
-    {"pressure_damp", NULL, WEFT_REAL, "(0, 1e12]", "its time constant [1]"},                      \
+    {"pressure_damp", NULL, WEFT_REAL, "[0, 1e12]", "its time constant, or 0 for none [1]"},       \
     {"modulus", NULL, WEFT_REAL, "(0, 1e12]", "the bulk modulus it expects [the default fluid's]"},\
     {"strain.x", NULL, WEFT_REAL, "[-1e12, 1e12]", "that side's growth in unit time, over its first length"}, \
     {"strain.y", NULL, WEFT_REAL, "[-1e12, 1e12]", "the same for y"},                              \

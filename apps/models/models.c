@@ -68,8 +68,8 @@ void notice_start_only(const weft_run *run, const char *const *names)
 
 weft_status disown_value(weft_run *run, const char *name)
 {
-    if (weft_run_origin(run) != WEFT_IMPORTED || weft_run_given(run, name) ||
-        weft_isnan(weft_run_number(run, name)))
+    if (weft_run_origin(run) != WEFT_IMPORTED || weft_run_inherits(run) ||
+        weft_run_given(run, name) || weft_isnan(weft_run_number(run, name)))
         return WEFT_OK;
     weft_run_notice(run, "the input's value '%s' gives way to the default: use --set", name);
     return weft_value_set(weft_run_context(run), name, WEFT_F64, 1, WEFT_SCRATCH,

@@ -23,7 +23,7 @@ static weft_status prepare_rdf(weft_run *run, const weft_box *box, double range,
     weft_context *context = weft_run_context(run);
     double given = weft_run_number(run, "rdf.range");
     s->rdf.range = weft_isnan(given) ? range : given;
-    for (int axis = 0; axis < 3; axis++)
+    for (int axis = 0; axis < 3 && weft_run_origin(run) != WEFT_RESUMED; axis++)
         if (2 * s->rdf.range > box->upper[axis] - box->lower[axis])
             return weft_run_refuse(run, "rdf.range is %g, over half the box: set a smaller one",
                                    s->rdf.range);
@@ -124,8 +124,23 @@ static weft_status count_pairs(weft_table *particles, weft_table *copy, double r
     return weft_sync(weft_table_context(copy));
 }
 
+/* Those that lie within half the distance between the box's nearest faces. */
+static int bins_in_box(const structure *s, const weft_box *box)
+{
+    double side[3], xy = box->tilt[0], xz = box->tilt[1], yz = box->tilt[2];
+    for (int axis = 0; axis < 3; axis++)
+        side[axis] = box->upper[axis] - box->lower[axis];
+    double y_slope = xy / side[1], z_slope = (xz - y_slope * yz) / side[2], slope = yz / side[2];
+    double thickness = weft_min(side[0] / weft_sqrt(1 + y_slope * y_slope + z_slope * z_slope),
+                                weft_min(side[1] / weft_sqrt(1 + slope * slope), side[2]));
+    bool upright = xy == 0 && xz == 0 && yz == 0;
+    if (upright && 2 * s->rdf.range <= thickness)
+        return s->rdf.bins;
+    return (int)(weft_min((1 - 1e-6) * thickness / (2 * s->rdf.range), 1.0) * s->rdf.bins);
+}
+
 /* The pairs that were found, over those of an ideal gas of as many rows. */
-static void normalise_pairs(const structure *s, double volume, const double *rows,
+static void normalise_pairs(const structure *s, size_t counted, double volume, const double *rows,
                             const double *pairs)
 {
     size_t bins = (size_t)s->rdf.bins, types = (size_t)s->types;
@@ -136,6 +151,7 @@ static void normalise_pairs(const structure *s, double volume, const double *row
         double inner = (double)bin, all = 0;
         double share =
             4 * M_PI / 3 * (3 * inner * (inner + 1) + 1) * width * width * width / volume;
+        share = bin < counted ? share : (double)NAN;
         for (size_t ij = 0; ij < types * types; ij++) {
             size_t i = ij / types, j = ij % types;
             double both_ways = pairs[ij * bins + bin] + pairs[(j * types + i) * bins + bin];
@@ -155,13 +171,15 @@ static weft_status observe_rdf(weft_table *particles, const structure *s, double
     WEFT_TRY(set_shape(context, s, s->rdf.bins, s->rdf.bins / s->rdf.range));
     weft_table *copy;
     WEFT_TRY(weft_table_open(context, NULL, NULL, &copy));
-    weft_status status = count_pairs(particles, copy, s->rdf.range);
+    int bins = bins_in_box(s, weft_table_box(particles));
+    double range = bins < s->rdf.bins ? s->rdf.range / s->rdf.bins * bins : s->rdf.range;
+    weft_status status = bins ? count_pairs(particles, copy, range) : WEFT_OK;
     weft_table_destroy(copy);
     WEFT_TRY(status);
     double rows[TYPES_MAX];
     const weft_take takes[] = {{"rdf.rows", .bins = rows}, {"rdf.pairs", .bins = pairs}};
     WEFT_TRY(weft_tallies_take(context, takes, 2));
-    normalise_pairs(s, flow_volume(weft_table_box(particles)), rows, pairs);
+    normalise_pairs(s, (size_t)bins, flow_volume(weft_table_box(particles)), rows, pairs);
     return WEFT_OK;
 }
 

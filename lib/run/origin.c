@@ -141,7 +141,8 @@ static weft_status begin(weft_run *run)
         weft_set_seed(run->context, run->options.seed);
     WEFT_TRY(weft_numerics_choose(run));
     /* Another model's parameters may share a name with ours and mean something else. */
-    WEFT_TRY(weft_parameters_apply(run, weft_record_is_this_model(run)));
+    run->inherits = weft_record_is_this_model(run);
+    WEFT_TRY(weft_parameters_apply(run, run->inherits));
     WEFT_TRY(weft_record_write(run));
     return !hdf5 && run->model.start ? run->model.start(run) : WEFT_OK;
 }
@@ -151,6 +152,7 @@ weft_status weft_run_originate(weft_run *run)
     if (run->options.output)
         WEFT_TRY(open_directory(run));
     if (run->origin == WEFT_RESUMED) {
+        run->inherits = true;
         WEFT_TRY(weft_record_resume(run));
         WEFT_TRY(weft_parameters_apply(run, true));
     } else {

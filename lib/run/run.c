@@ -20,6 +20,11 @@ weft_origin weft_run_origin(const weft_run *run)
     return run->origin;
 }
 
+bool weft_run_inherits(const weft_run *run)
+{
+    return run->inherits;
+}
+
 const char *weft_run_input(const weft_run *run)
 {
     return run->options.input;

@@ -88,6 +88,7 @@ struct weft_run {
     weft_series *series;   /* NULL without --output */
     void *state;
     weft_origin origin;
+    bool inherits;
     bool prepared;        /* `prepare` has returned */
     bool has_stepped;     /* this process has begun a step */
     bool due;             /* the present step gets a row of the log */

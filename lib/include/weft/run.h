@@ -121,6 +121,9 @@ WEFT_API weft_context *weft_run_context(const weft_run *run);
 WEFT_API void *weft_run_state(const weft_run *run);
 WEFT_API weft_origin weft_run_origin(const weft_run *run);
 
+/* Whether the state is from a checkpoint or snapshot of this model, and so are its parameters. */
+WEFT_API bool weft_run_inherits(const weft_run *run);
+
 /* --input, or NULL; and --particles, or the model's default. */
 WEFT_API const char *weft_run_input(const weft_run *run);
 WEFT_API int64_t weft_run_particles(const weft_run *run);
