@@ -13,20 +13,6 @@
 /* How long a rank that has failed waits for the others to hear of it. */
 #define FAILURE_PATIENCE 3.0
 
-weft_exit weft_run_leave_alone(const weft_run *run, const char *message)
-{
-    if (run->messages) {
-        if (strncmp(message, "rank ", 5) == 0)
-            fprintf(run->messages, "%s: %s\n", run->program, message);
-        else
-            fprintf(run->messages, "%s: rank %d: %s\n", run->program, run->rank, message);
-        fflush(run->messages);
-    }
-    if (run->context)
-        weft_cut_off(run->context);
-    return WEFT_EXIT_LOST;
-}
-
 /* A kernel's failure comes to light at the next wait for the device, which may be steps later. */
 static void add_step(const weft_run *run, weft_status status)
 {

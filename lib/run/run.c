@@ -1,6 +1,8 @@
 /* What a model's callbacks can ask of the run. */
 #include "lib/run/run.h"
 
+#include "lib/comm/transport.h"
+
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
@@ -114,4 +116,18 @@ bool weft_run_misuse(const weft_run *run, const char *format, ...)
         fprintf(run->messages, "Try '%s --help'.\n", run->program);
     va_end(arguments);
     return false;
+}
+
+weft_exit weft_run_leave_alone(const weft_run *run, const char *message)
+{
+    if (run->messages) {
+        if (strncmp(message, "rank ", 5) == 0)
+            fprintf(run->messages, "%s: %s\n", run->program, message);
+        else
+            fprintf(run->messages, "%s: rank %d: %s\n", run->program, run->rank, message);
+        fflush(run->messages);
+    }
+    if (run->context)
+        weft_cut_off(run->context);
+    return WEFT_EXIT_LOST;
 }

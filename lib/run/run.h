@@ -278,7 +278,7 @@ weft_exit weft_sweep_run(weft_run *run, MPI_Comm comm, int argc, char **argv, we
 /* loop.c. Collective. From `prepare` to the digest. */
 weft_status weft_run_steps(weft_run *run, bool *stopped);
 
-/* main.c. Local. Gives up on the other ranks. Rank 0 may be the one that is stuck, so this rank
+/* run.c. Local. Gives up on the other ranks. Rank 0 may be the one that is stuck, so this rank
  * speaks for itself. Returns WEFT_EXIT_LOST. */
 weft_exit weft_run_leave_alone(const weft_run *run, const char *message);
 
