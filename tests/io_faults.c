@@ -60,7 +60,8 @@ static bool is_watched(const char *path)
     const char *rank = getenv("PMIX_RANK") ? getenv("PMIX_RANK") : getenv("PMI_RANK");
     if (wanted && strcmp(wanted, rank ? rank : "0") != 0)
         return false;
-    return pattern && *path && fnmatch(pattern, path, 0) == 0;
+    /* NCCL opens a null path, and expects the system's error. */
+    return pattern && path && *path && fnmatch(pattern, path, 0) == 0;
 }
 
 static void trace(const char *call, const char *path, bool wrong)
