@@ -113,6 +113,7 @@ script_tests += tests/test_resolution.py
 script_tests += tests/test_examples.py
 script_tests += tests/test_join_examples.py
 script_tests += tests/test_two_stream.py
+script_tests += tests/test_random_runs.py
 script_tests += tests/test_release_0_1.py
 script_tests += tests/test_release_0_2.py
 script_tests += tests/test_tutorial.py
