@@ -129,6 +129,20 @@ def test_a_damaged_log_is_set_aside_and_a_missing_one_is_mentioned() -> None:
         assert not content or Path(name, "log.h5.old-1").read_bytes() == content
 
 
+def test_a_fresh_run_without_arrays_removes_only_an_earlier_runs() -> None:
+    go(0, "earlier")
+    runs.checkpoint("earlier", 0).unlink()
+    for name in "own", "text":
+        Path(name).mkdir()
+    with h5py.File("own/log.h5", "w") as file:
+        file["step"] = [1, 2]
+    Path("text/log.h5").write_text("notes")
+    for name in "earlier", "own", "text":
+        before = runs.files(name)["log.h5"]
+        runs.toy("--steps", 1, "--output", name, ranks=2)
+        assert runs.files(name).get("log.h5") == (None if name == "earlier" else before)
+
+
 def test_a_log_with_a_changed_step_is_set_aside() -> None:
     go(10, "first")
     for row, step in (2, 90), (5, 90), (0, 90), (0, 12):

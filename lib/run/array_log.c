@@ -373,9 +373,32 @@ static weft_status renew(weft_run *run, bool resumed)
     return WEFT_OK;
 }
 
+/* An earlier run's arrays would pass for this one's. Any other file of that name may be the model's
+ * own, and so may one that cannot be read. */
+static weft_status remove_earlier(weft_run *run)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" WEFT_ARRAY_LOG_NAME, run->options.output);
+    int64_t file;
+    if (access(path, F_OK) != 0 ||
+        weft_hdf5_open(run->context, path, WEFT_HDF5_READ, &file) != WEFT_OK)
+        return WEFT_OK;
+    weft_h5_guard guard;
+    weft_h5_enter(&guard);
+    bool ours = H5Aexists(file, MARK) > 0;
+    weft_h5_close_file(file);
+    weft_h5_leave(&guard);
+    if (!ours || unlink(path) == 0)
+        return WEFT_OK;
+    return weft_fail(run->context, WEFT_ERROR_FILE, "cannot remove an earlier run's %s: %s", path,
+                     strerror(errno));
+}
+
 weft_status weft_array_log_open(weft_run *run)
 {
     weft_array_log *log = run->arrays;
+    if (!log && run->series && run->origin != WEFT_RESUMED)
+        return remove_earlier(run);
     if (log && !run->series && (run->options.log_every || run->log_timing.period > 0))
         weft_run_notice(run, "the model's arrays are logged only with --output");
     if (!log || !run->series)
