@@ -246,6 +246,7 @@ typedef struct fluid {
     int view;
     double skin;
     bool loopback, open;
+    double tilt[3];
 } fluid;
 
 /* The void is a fifth of the x axis, and the clump lies where tiles meet if the box has several. */
@@ -277,6 +278,7 @@ static weft_table *pour(weft_context *context, const fluid *f, int words, bool t
                     .bits = 8 * sizeof(weft_fixed),
                     .open = {false, f->open, false}};
     memcpy(box.upper, f->length, sizeof box.upper);
+    memcpy(box.tilt, f->tilt, sizeof box.tilt);
     int64_t rows, first = 0;
     const double *at = scatter(f, &rows);
     weft_table *table = NULL;
@@ -385,11 +387,14 @@ static void every_fluid(weft_context *context)
 
 static void narrow_boxes(weft_context *context)
 {
-    static const fluid boxes[] = {{3, {2, 2, 2}, 60, 5, 0, 0.4, false, false},
-                                  {3, {2.9, 2.7, 4.3}, 20, 5, 1, 0.4, true, false},
-                                  {3, {2, 2.5, 3}, 12, 5, 2, 0, true, false},
-                                  {3, {4, 3, 2.1}, 20, 5, 3, 0.4, false, true},
-                                  {2, {2.2, 9, 0}, 20, 5, 0, 0.4, true, true}};
+    static const fluid boxes[] = {{3, {2, 2, 2}, 60, 5, 0, 0.4, false, false, {0}},
+                                  {3, {2.9, 2.7, 4.3}, 20, 5, 1, 0.4, true, false, {0}},
+                                  {3, {2, 2.5, 3}, 12, 5, 2, 0, true, false, {0}},
+                                  {3, {4, 3, 2.1}, 20, 5, 3, 0.4, false, true, {0}},
+                                  {2, {2.2, 9, 0}, 20, 5, 0, 0.4, true, true, {0}},
+                                  {2, {9, 2.05, 0}, 20, 5, 1, 0.4, false, false, {3, 0, 0}},
+                                  {3, {9, 5, 2.05}, 20, 5, 2, 0.4, true, false, {0, 3, 0}},
+                                  {3, {3, 9, 2.05}, 20, 5, 3, 0.4, false, false, {0, 0, 3}}};
     for (size_t i = 0; i < TEST_LENGTH(boxes); i++)
         survey(context, &boxes[i]);
 }

@@ -33,17 +33,27 @@ static weft_status try_to_keep(weft_cell_list *list, weft_kept_lists *kept, weft
     return weft_download(context, longest, keeping->longest, sizeof *longest);
 }
 
+/* A ruler takes the image that is nearest along each edge. In a tilted box that is under twice
+ * `limit` thick, another can be within the limit while that one is not. */
+static bool ruler_sees_all(const weft_frame *frame, double limit)
+{
+    for (int axis = 0; frame->tilted && axis < frame->dimensions; axis++)
+        if (weft_frame_height(frame, axis) <= 2 * limit)
+            return false;
+    return true;
+}
+
 static weft_status keep(weft_cell_list *list, weft_kept_lists *kept, const weft_step_scope *step)
 {
     weft_space *space = list->table->space;
     weft_context *context = space->context;
-    const weft_space_options *options = &space->options;
-    weft_keeping keeping = {
-        .step = *step,
-        .ruler = weft_ruler_of(&list->table->frame, options->radius + options->skin, true)};
+    const weft_frame *frame = &list->table->frame;
+    double reach = space->options.radius + space->options.skin;
+    weft_keeping keeping = {.step = *step, .ruler = weft_ruler_of(frame, reach, true)};
     /* The ruler needs the positions of the sort, which an advance replaces. On a GPU it would cost
      * more than it saves. */
-    keeping.thinned = space->advances == 0 && context->worker.ops->on_host;
+    keeping.thinned =
+        space->advances == 0 && context->worker.ops->on_host && ruler_sees_all(frame, reach);
     WEFT_TRY(weft_scratch_items(context, 1, sizeof *keeping.longest, &keeping.longest));
     kept->room = kept->room ? kept->room : FIRST_ROOM;
     uint32_t longest = 0;
